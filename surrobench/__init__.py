@@ -1,0 +1,38 @@
+"""Find out which surrogate model should drive Bayesian optimisation on your problem, and why.
+
+The names below are the whole public interface. Each is imported on first use, so that
+`import surrobench` loads neither JAX nor pandas.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "ArraySurrogate": "surrogates.array",
+    "Categorical": "core.parameters",
+    "InputError": "core.errors",
+    "Integer": "core.parameters",
+    "Objective": "objectives.base",
+    "Optimizer": "bo_loop.optimizer",
+    "Ordinal": "core.parameters",
+    "Pool": "core.pool",
+    "Real": "core.parameters",
+    "Result": "objectives.base",
+    "Space": "core.vector",
+    "SurrobenchError": "core.errors",
+    "objective": "objectives",
+    "surrogate": "surrogates",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'surrobench' has no attribute {name!r}")
+    return getattr(import_module(f"surrobench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Ask and tell: initial design, acquisition, acquisition search and baselines."""

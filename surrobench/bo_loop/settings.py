@@ -1,0 +1,67 @@
+"""The settings of the loop, which a study holds equal across surrogates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from surrobench.core.errors import InputError, SettingError, brief
+from surrobench.core.lookup import protocol_defaults
+from surrobench.core.settings import NonNegative, resolve, settings_of
+
+MAX_BATCH = 256
+MAX_JOINT_POINTS = 2048
+"""The most points at which a surrogate is asked for one joint draw."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopSettings:
+    """How a batch is chosen, given a fitted surrogate. `docs/loop.md` explains each setting."""
+
+    acquisition: Literal["log_ei", "ei", "log_nei", "ucb", "thompson"] = "log_ei"
+    draws: Annotated[int, Field(ge=2, le=8192)] = 512
+    ucb_beta: NonNegative = 2.0
+    raw_samples: Annotated[int, Field(ge=1, le=65536)] = 512
+    near_best: Annotated[float, Field(ge=0, le=1)] = 0.25
+    restarts: Annotated[int, Field(ge=1, le=256)] = 10
+    iterations: Annotated[int, Field(ge=0, le=10_000)] = 200
+    search: Literal["auto", "gradient_free"] = "auto"
+    discrete: Literal["moves", "rounding"] = "moves"
+    batching: Literal["greedy", "joint"] = "greedy"
+
+    revision: ClassVar[int] = 1
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {
+            "acquisition": "ei",
+            "draws": 128,
+            "raw_samples": 16,
+            "near_best": 0.0,
+            "restarts": 2,
+            "iterations": 10,
+            "discrete": "rounding",
+            "batching": "joint",
+        }
+    }
+
+    def __post_init__(self) -> None:
+        if self.restarts > self.raw_samples:
+            raise SettingError(
+                f"loop has {self.restarts} restarts but only {self.raw_samples} raw_samples to start them "
+                "from. Lower restarts, or raise raw_samples.",
+                "restarts",
+            )
+        if self.acquisition == "thompson" and self.raw_samples > MAX_JOINT_POINTS:
+            raise SettingError(
+                f"Thompson sampling draws jointly at all raw_samples, so it takes at most {MAX_JOINT_POINTS}. "
+                "Lower raw_samples.",
+                "raw_samples",
+            )
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any], protocol: str = "modern") -> "LoopSettings":
+        """Check a user's settings, and fill in the protocol's defaults."""
+        if not isinstance(given, Mapping):
+            raise InputError(f'loop maps settings to values, as in {{"restarts": 10}}; got {brief(given)}.')
+        return cls(**resolve("loop", settings_of(cls), given, protocol_defaults(cls, protocol), Path.cwd()))

@@ -1,0 +1,1 @@
+"""Search spaces, errors, seeds and look-up by name."""

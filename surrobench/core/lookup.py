@@ -1,0 +1,122 @@
+"""Find classes by name, and build them from checked settings."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from surrobench.core import plugins
+from surrobench.core.errors import InputError, SettingError, SurrobenchError, brief, describe, match, suggest
+from surrobench.core.settings import Setting, resolve, settings_of
+
+PROTOCOLS = ("modern", "paper")
+
+
+def protocol_defaults(cls: type, protocol: str) -> Mapping[str, Any]:
+    """What a protocol changes in a class's defaults. The constructor's own are the modern ones."""
+    name = match(protocol, PROTOCOLS)
+    if name is None:
+        raise SettingError(
+            f"There is no protocol {brief(protocol)}. {suggest(protocol, PROTOCOLS)}", "protocol"
+        )
+    return getattr(cls, "protocols", {}).get(name, {})
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A class with a checked value for each of its settings."""
+
+    name: str
+    cls: type
+    settings: dict[str, Any]
+    built_in: bool
+    shared: dict[str, Any] = field(default_factory=dict)
+    """Settings that the registry offers for every class, and that the constructor does not take."""
+
+    def build(self) -> Any:
+        try:
+            return self.cls(**self.settings)
+        except SurrobenchError:
+            raise
+        except Exception as error:
+            raise InputError(f"{self.name} could not be created: {describe(error)}") from error
+
+
+@dataclass(frozen=True)
+class Registry:
+    """The classes of one kind: built in, installed through entry points, or named by reference.
+
+    Classes are listed as `module:Class` and imported when asked for, so listing names is cheap.
+    """
+
+    kind: str
+    base: str
+    built_in: Mapping[str, str]
+    shared: tuple[Setting, ...] = ()
+
+    def _installed(self) -> dict[str, str]:
+        return {entry.name: entry.value for entry in entry_points(group=f"surrobench.{self.kind}s")}
+
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([*self.built_in, *self._installed()]))
+
+    def find(self, given: str | type, folder: Path) -> tuple[str, type]:
+        """The default label and the class for a name, a reference or a class."""
+        if isinstance(given, type):
+            built_in = [n for n, at in self.built_in.items() if at == f"{given.__module__}:{given.__name__}"]
+            name, found = (built_in or [given.__name__])[0], given
+        elif not isinstance(given, str):
+            raise InputError(f"Expected the name of a {self.kind}, or file.py:Class; got {brief(given)}.")
+        elif plugins.is_reference(given):
+            name, found = given.rpartition(":")[2].strip(), plugins.load(given, folder)
+        else:
+            name, found = self._by_name(given, folder)
+        base = _import(self.base)
+        if not (isinstance(found, type) and issubclass(found, base)):
+            raise InputError(f"{name} is no {self.kind}. Derive it from {_PUBLIC_BASES[self.kind]}.")
+        if inspect.isabstract(found):
+            missing = ", ".join(sorted(found.__abstractmethods__))  # type: ignore[attr-defined]
+            raise InputError(f"{name} is incomplete. Give it the method {missing}.")
+        return name, found
+
+    def _by_name(self, given: str, folder: Path) -> tuple[str, type]:
+        if name := match(given, self.built_in):
+            return name, _import(self.built_in[name])
+        installed = self._installed()
+        if name := match(given, installed):
+            return name, plugins.load(installed[name], folder)
+        raise InputError(f'There is no {self.kind} "{given}". {suggest(given, self.names())}')
+
+    def settings(self, cls: type) -> dict[str, Setting]:
+        own = settings_of(cls)
+        return own | {setting.name: setting for setting in self.shared if setting.name not in own}
+
+    def recipe(
+        self,
+        given: str | type,
+        settings: Mapping[str, Any],
+        protocol: str = "modern",
+        folder: Path | None = None,
+    ) -> Recipe:
+        """Check a class and its settings without building it. Relative paths start at `folder`."""
+        folder = folder or Path.cwd()
+        name, cls = self.find(given, folder)
+        values = resolve(name, self.settings(cls), settings, protocol_defaults(cls, protocol), folder)
+        own = {key: values.pop(key) for key in settings_of(cls)}
+        built_in = self.built_in.get(name) == f"{cls.__module__}:{cls.__name__}"
+        return Recipe(name, cls, own, built_in, shared=values)
+
+
+_PUBLIC_BASES = {
+    "objective": "surrobench.Objective",
+    "surrogate": "surrobench.ArraySurrogate",
+    "baseline": "the built-in baselines",
+}
+
+
+def _import(reference: str) -> Any:
+    module, _, name = reference.partition(":")
+    return getattr(importlib.import_module(module), name)

@@ -1,0 +1,45 @@
+"""An objective's outputs: their directions, and values as users hand them over."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from surrobench.core.errors import InputError, brief, match
+
+Direction: TypeAlias = Literal["minimize", "maximize"] | None
+SIGNS = {"maximize": 1.0, "minimize": -1.0, None: 1.0}
+_SPELLINGS = ("minimize", "maximize", "minimise", "maximise")
+
+
+def read_directions(given: Any) -> tuple[Direction, ...]:
+    """One direction per output. None marks an output that is modelled but not optimised."""
+    words = [given] if isinstance(given, str) else given
+    if isinstance(words, Sequence) and all(word is None or match(word, _SPELLINGS) for word in words):
+        directions: Any = tuple(word and word.strip().lower().replace("ise", "ize") for word in words)
+        if any(directions):
+            return directions
+    raise InputError(
+        'directions gives "minimize", "maximize" or None for each output, and optimises at least one, '
+        f'as in ("minimize",); got {brief(given)}.'
+    )
+
+
+def read_value(given: Any, outputs: int | None = None) -> np.ndarray:
+    """One evaluation as an array of shape (outputs,). A lone NaN stands for a failure of them all."""
+    try:
+        if hasattr(given, "detach"):  # a PyTorch tensor that is part of a graph
+            given = given.detach().cpu()
+        value = np.asarray(given)
+        if value.dtype.kind not in "fiub" and not all(hasattr(v, "__float__") for v in value.flat):
+            raise TypeError
+        if value.dtype.kind in "cSU":
+            raise TypeError
+        value = value.astype(float).reshape(-1)
+    except (TypeError, ValueError):
+        raise InputError(f"A value is a number, or one number per output; got {brief(given)}.") from None
+    if outputs is not None and value.size == 1 and np.isnan(value[0]):
+        return np.full(outputs, np.nan)
+    if value.size == 0 or value.size != (outputs or value.size):
+        raise InputError(f"Expected {outputs or 'one or more'} output(s) per point, got {value.size}.")
+    return value

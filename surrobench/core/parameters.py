@@ -1,0 +1,152 @@
+"""The parameters of a vector space."""
+
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from surrobench.core.errors import InputError, brief, match, suggest
+
+MAX_INTEGER = 2**52  # levels are held as float64
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+@dataclass(frozen=True)
+class Real:
+    """A real number from `low` to `high`, searched on a linear or a logarithmic scale."""
+
+    low: float
+    high: float
+    _: KW_ONLY
+    log: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(is_number(bound) and math.isfinite(bound) for bound in (self.low, self.high)):
+            raise InputError(f"{self}: the bounds must be finite numbers.")
+        if self.low > self.high:
+            raise InputError(f"{self}: low is above high. Swap them.")
+        if self.log and self.low <= 0:
+            raise InputError(f"{self}: a logarithmic scale needs low > 0. Raise low, or drop log.")
+
+    def check(self, value: Any) -> float:
+        if not (type(value) is float or is_number(value)) or not self.low <= value <= self.high:
+            raise InputError(f"expected a number from {self.low} to {self.high}, got {brief(value)}.")
+        return float(value) + 0.0  # minus zero would get a key of its own
+
+
+class Discrete(ABC):
+    """A parameter with finitely many values, called levels and counted from 0."""
+
+    levels: int
+    width: int = 1
+    """The number of columns that it takes in the encoding."""
+
+    @abstractmethod
+    def level(self, value: Any) -> int:
+        """The level of a value; InputError if it is none."""
+
+    @abstractmethod
+    def value(self, level: int) -> Any: ...
+
+    def check(self, value: Any) -> Any:
+        return self.value(self.level(value))
+
+    def embed(self, levels: np.ndarray) -> np.ndarray:
+        """The encoding, of shape (levels, width)."""
+        return levels[:, None] / max(self.levels - 1, 1)
+
+    def moves(self, level: int) -> np.ndarray:
+        """The levels one move away. Strides double, so a long range is crossed in few moves."""
+        strides = 2 ** np.arange(self.levels.bit_length())
+        reached = np.concatenate([level - strides, level + strides])
+        return reached[(reached >= 0) & (reached < self.levels)]
+
+
+class Integer(Discrete):
+    """A whole number from `low` to `high`, both included."""
+
+    def __init__(self, low: int, high: int) -> None:
+        if not all(is_number(b) and abs(b) <= MAX_INTEGER and b == int(b) for b in (low, high)):
+            raise InputError(f"Integer({low!r}, {high!r}): the bounds must be whole numbers within ±2**52.")
+        if low > high:
+            raise InputError(f"Integer({low}, {high}): low is above high. Swap them.")
+        self.low, self.high = int(low), int(high)
+        self.levels = self.high - self.low + 1
+
+    def level(self, value: Any) -> int:
+        if not is_number(value) or not self.low <= value <= self.high or value != int(value):
+            raise InputError(f"expected a whole number from {self.low} to {self.high}, got {brief(value)}.")
+        return int(value) - self.low
+
+    def value(self, level: int) -> int:
+        return self.low + level
+
+    def __repr__(self) -> str:
+        return f"Integer({self.low}, {self.high})"
+
+
+class _Listed(Discrete):
+    def __init__(self, values: Iterable[Any]) -> None:
+        kind = type(self).__name__
+        if isinstance(values, str | set | frozenset) or not isinstance(values, Iterable):
+            raise InputError(f"{kind} takes a list of values in a fixed order, got {brief(values)}.")
+        self.values = tuple(value.item() if isinstance(value, np.generic) else value for value in values)
+        for value in self.values:
+            if not (value is None or isinstance(value, str | int) or _is_finite_float(value)):
+                raise InputError(
+                    f"{kind} values are stored as JSON: text, finite numbers, booleans or None. "
+                    f"Give {brief(value)} a name, and look it up in the objective."
+                )
+        self._levels = {value: level for level, value in enumerate(self.values)}
+        self.levels = len(self.values)
+        if not self.values or len(self._levels) < self.levels:
+            raise InputError(
+                f"{kind} needs at least one value, and each only once; got {brief(self.values)}."
+            )
+
+    def level(self, value: Any) -> int:
+        try:
+            return self._levels[value]
+        except (KeyError, TypeError):
+            spelled = match(value, (known for known in self.values if isinstance(known, str)))
+        if spelled is None:
+            raise InputError(f"{brief(value)} is not a value. {suggest(value, map(str, self.values))}")
+        return self._levels[spelled]
+
+    def value(self, level: int) -> Any:
+        return self.values[level]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({list(self.values)})"
+
+
+def _is_finite_float(value: object) -> bool:
+    return isinstance(value, float) and math.isfinite(value)
+
+
+class Ordinal(_Listed):
+    """One of a list of ordered values. Surrogates see the rank, so steps count as equal."""
+
+
+class Categorical(_Listed):
+    """One of a list of values with no order. Surrogates see it one-hot."""
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        super().__init__(values)
+        self.width = self.levels
+
+    def embed(self, levels: np.ndarray) -> np.ndarray:
+        return (levels[:, None] == np.arange(self.levels)).astype(float)
+
+    def moves(self, level: int) -> np.ndarray:
+        return np.delete(np.arange(self.levels), level)
+
+
+Parameter: TypeAlias = Real | Discrete

@@ -1,0 +1,85 @@
+"""Load a user's class or function from `file.py:Name` or `package.module:Name`."""
+
+import hashlib
+import importlib
+import inspect
+import sys
+import traceback
+import types
+from pathlib import Path
+from typing import Any
+
+from surrobench.core.errors import InputError, describe, suggest
+
+
+def is_reference(text: str) -> bool:
+    return ":" in text or text.endswith(".py")
+
+
+def load(reference: str, folder: Path) -> Any:
+    """The object that a reference names. A relative path starts at `folder`."""
+    source, _, name = (part.strip() for part in reference.rpartition(":"))
+    if not source or not name or name.endswith(".py"):
+        raise InputError(f'"{reference}" names nothing inside the file. Write it as file.py:Name.')
+    if source.endswith(".py"):
+        found: Any = _load_file(resolve_path(source, folder))
+    else:
+        found = _load_module(source)
+    for part in name.split("."):
+        if not hasattr(found, part):
+            known = [key for key, value in vars(found).items() if callable(value) and key[0] != "_"]
+            raise InputError(f'{source} has nothing named "{part}". {suggest(part, known)}')
+        found = getattr(found, part)
+    return found
+
+
+def resolve_path(path: str | Path, folder: Path) -> Path:
+    """An absolute path. Backslashes count as separators, so a study written on Windows runs elsewhere."""
+    literal = folder / Path(path).expanduser()
+    return (
+        literal if literal.exists() else folder / Path(str(path).replace("\\", "/")).expanduser()
+    ).resolve()
+
+
+def source_digest(thing: Any) -> str:
+    """A hash of the file that defines a class or function, whatever its line ends."""
+    module = inspect.getmodule(thing)
+    path = getattr(module, "__file__", None)
+    if path is None or not Path(path).is_file():
+        raise InputError(
+            f"{getattr(thing, '__name__', thing)} is not defined in a file, so workers cannot load it. "
+            "Move it to a .py file and name it as file.py:Name."
+        )
+    return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _load_module(name: str) -> types.ModuleType:
+    try:
+        return importlib.import_module(name)
+    except Exception as error:
+        raise InputError(
+            f'Importing "{name}" failed: {describe(error)}. Install it, or name a file as file.py:Name.'
+        ) from error
+
+
+def _load_file(path: Path) -> types.ModuleType:
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Paths start at the study file.") from None
+    # Named by content, so that an edited file is loaded afresh and can shadow no other module.
+    name = "surrobench_plugin_" + hashlib.sha256(bytes(path) + source).hexdigest()[:16]
+    if name in sys.modules:
+        return sys.modules[name]
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(path)
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the modules beside it
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+    except (Exception, SystemExit) as error:
+        del sys.modules[name]
+        lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        raise InputError(f"Loading {path.name} failed at line {line}: {describe(error)}") from error
+    return module

@@ -1,0 +1,145 @@
+"""A finite list of candidates."""
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from surrobench.core.errors import InputError, brief
+from surrobench.core.parameters import Categorical, Discrete, Parameter, Real, is_number
+from surrobench.core.seeds import generator
+from surrobench.core.space import Codes, Point, SearchSpace
+from surrobench.core.vector import Space
+
+
+class Pool(SearchSpace):
+    """The listed points and no others, such as the experiments of a table.
+
+    `points` are mappings with equal keys, or a pandas DataFrame; repeats count once. `space` says how
+    to encode them. Without it, a column of numbers is scaled by its range and any other is a category.
+    A pool can also be one parameter of a `Space`, whose value is then one of its points.
+    A code is a point's position in the list.
+    """
+
+    listed = True
+
+    def __init__(self, points: Iterable[Any], space: Space | None = None) -> None:
+        rows = points.to_dict("records") if hasattr(points, "to_dict") else list(points)
+        if not rows:
+            raise InputError("A Pool needs at least one point.")
+        self.space = _infer_space(rows) if space is None else space
+        distinct = {self.space.key(point): point for point in map(self.space.point, rows)}
+        self._points = list(distinct.values())
+        self._positions = {key: position for position, key in enumerate(distinct)}
+        self._codes = self.space.to_codes(self._points)
+        self.dim = self.space.dim
+        self.size = len(self._points)
+
+    def __repr__(self) -> str:
+        return f"Pool({self.size} points of {self.space})"
+
+    @property
+    def points(self) -> list[Point]:
+        return self.to_points(self.all_codes())
+
+    def position(self, given: Any) -> int:
+        """Where a point stands in `points`."""
+        key = self.space.key(given)
+        if key not in self._positions:
+            raise InputError(f"{brief(key)} is not one of the pool's {self.size} points.")
+        return self._positions[key]
+
+    def point(self, given: Any) -> Point:
+        return dict(self._points[self.position(given)])
+
+    def to_codes(self, points: list[Point]) -> Codes:
+        return np.array([self.position(point) for point in points], dtype=int)
+
+    def to_points(self, codes: Codes) -> list[Point]:
+        return [dict(self._points[position]) for position in codes]
+
+    def embed(self, codes: Codes) -> np.ndarray:
+        return self.space.embed(self._codes[codes])
+
+    def random_codes(self, count: int, rng: np.random.Generator) -> Codes:
+        return rng.integers(len(self._points), size=count)
+
+    def all_codes(self) -> Codes:
+        return np.arange(len(self._points))
+
+    def design(self, rng: np.random.Generator) -> Iterator[Point]:
+        # Snapping Sobol points to a pool would favour its outliers, so the order is simply shuffled.
+        while True:
+            for position in rng.permutation(len(self._points)):
+                yield dict(self._points[position])
+
+    def perturb(self, codes: Codes, scales: np.ndarray, rng: np.random.Generator) -> Codes:
+        """For each code, the nearest of a few other points drawn at random."""
+        count = len(self._points)
+        others = (codes + rng.integers(1, max(count, 2), size=(16, len(codes)))) % count
+        here = self.embed(codes)
+        distances = [np.square(self.embed(other) - here).sum(axis=1) for other in others]
+        return others[np.argmin(distances, axis=0), np.arange(len(codes))]
+
+    def cross(self, first: Point, second: Point, seed: int = 0) -> Point:
+        """The listed point nearest to a cross of the parents' parameters."""
+        child = self.space.encode([self.space.cross(self.point(first), self.point(second), seed)])
+        order = generator(seed, "ties").permutation(self.all_codes())
+        return dict(self._points[order[np.square(self.embed(order) - child).sum(axis=1).argmin()]])
+
+    def relaxed(self) -> "Pool":
+        pool = copy.copy(self)
+        pool.space = self.space.relaxed()
+        pool.dim = pool.space.dim
+        return pool
+
+    def as_parameter(self) -> Parameter:
+        return _Member(self)
+
+
+class _Member(Discrete):
+    """A parameter whose values are the points of a pool."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.levels = len(pool.all_codes())
+        self.width = pool.dim
+
+    def __repr__(self) -> str:
+        return repr(self.pool)
+
+    def level(self, value: Any) -> int:
+        return self.pool.position(value)
+
+    def value(self, level: int) -> Point:
+        return self.pool.to_points(np.array([level]))[0]
+
+    def embed(self, levels: np.ndarray) -> np.ndarray:
+        return self.pool.embed(levels.astype(int))
+
+    def moves(self, level: int) -> np.ndarray:
+        return np.delete(np.arange(self.levels), level)
+
+
+def _infer_space(rows: list[Any]) -> Space:
+    for number, row in enumerate(rows, start=1):
+        if not isinstance(row, Mapping) or row.keys() != rows[0].keys():
+            raise InputError(
+                f"Point {number} of the Pool is {brief(row)}. Give every point as a mapping with the "
+                "same keys, or pass the `space` that they lie in."
+            )
+    parameters: dict[str, Parameter] = {}
+    for name in rows[0]:
+        column = [row[name] for row in rows]
+        try:
+            if all(map(is_number, column)):
+                parameters[name] = Real(float(np.min(column)), float(np.max(column)))
+            else:
+                parameters[name] = Categorical(sorted(dict.fromkeys(column), key=repr))
+        except (InputError, TypeError):
+            raise InputError(
+                f'Column "{name}" of the Pool has a value that is neither text nor a finite number. '
+                "Fill it in, or leave that point out."
+            ) from None
+    return Space(parameters)

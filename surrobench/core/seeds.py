@@ -1,0 +1,21 @@
+"""All randomness derives from a seed and a purpose, so a resumed run matches an unbroken one."""
+
+import numbers
+import zlib
+
+import numpy as np
+
+from surrobench.core.errors import InputError, brief
+
+
+def generator(seed: int, *purpose: str | int) -> np.random.Generator:
+    """An independent stream for each seed and purpose, such as `(3, "search", step)`."""
+    if isinstance(seed, bool) or not isinstance(seed, numbers.Integral) or seed < 0:
+        raise InputError(f"A seed is a whole number, 0 or more; got {brief(seed)}.")
+    words = tuple(zlib.crc32(part.encode()) if isinstance(part, str) else part for part in purpose)
+    return np.random.default_rng(np.random.SeedSequence(int(seed), spawn_key=words))
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """A seed small enough for every library, JAX without 64-bit integers included."""
+    return int(rng.integers(2**31))

@@ -1,0 +1,111 @@
+"""What a search space is."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from surrobench.core.errors import InputError
+from surrobench.core.seeds import generator
+
+if TYPE_CHECKING:
+    from surrobench.core.parameters import Parameter
+
+Point: TypeAlias = Any
+Codes: TypeAlias = np.ndarray
+"""Many points in a space's own compact form, one per index of the first axis."""
+
+
+class SearchSpace(ABC):
+    """A set of points that can sample, encode, vary and name them.
+
+    A point has three forms. Users see *points*. Acquisition search handles thousands at a time as
+    *codes*, which only the space reads. Surrogates see the *encoding*, a row in the unit cube.
+    """
+
+    dim: int
+    """The length of a point's encoding."""
+
+    size: int | None
+    """The number of points, or None if there are infinitely many."""
+
+    listed: bool = False
+    """Whether the space is a list with no useful neighbourhoods, to be searched whole."""
+
+    def sample(self, count: int, seed: int = 0) -> list[Point]:
+        """Draw `count` points independently."""
+        if not isinstance(count, int | np.integer) or count < 0:
+            raise InputError(f"The number of points to sample is a whole number, 0 or more; got {count!r}.")
+        return self.to_points(self.random_codes(count, generator(seed, "sample")))
+
+    def encode(self, points: Iterable[Point]) -> np.ndarray:
+        """Rows in the unit cube, of shape (points, dim)."""
+        return self.embed(self.to_codes([self.point(point) for point in points]))
+
+    def key(self, point: Point) -> str:
+        """The point as canonical JSON: equal points, and no others, have equal keys."""
+        return json.dumps(self.point(point), ensure_ascii=False)
+
+    def mutate(self, point: Point, seed: int = 0) -> Point:
+        """A different point near this one."""
+        if self.size == 1:
+            raise InputError("Nothing can be mutated: the space has only one point.")
+        codes = self.to_codes([self.point(point)])
+        return self.to_points(self.perturb(codes, np.array([0.1]), generator(seed, "mutate")))[0]
+
+    @abstractmethod
+    def point(self, given: Any) -> Point:
+        """The canonical form of a point as a user wrote it; InputError if it is not in the space."""
+
+    @abstractmethod
+    def cross(self, first: Point, second: Point, seed: int = 0) -> Point:
+        """A point that takes after both parents."""
+
+    @abstractmethod
+    def design(self, rng: np.random.Generator) -> Iterator[Point]:
+        """An endless space-filling sequence. An initial design is its first distinct points."""
+
+    @abstractmethod
+    def to_codes(self, points: list[Point]) -> Codes:
+        """The codes of canonical points."""
+
+    @abstractmethod
+    def to_points(self, codes: Codes) -> list[Point]: ...
+
+    @abstractmethod
+    def embed(self, codes: Codes) -> np.ndarray:
+        """The encoding of each code, of shape (codes, dim)."""
+
+    @abstractmethod
+    def random_codes(self, count: int, rng: np.random.Generator) -> Codes: ...
+
+    @abstractmethod
+    def all_codes(self) -> Codes:
+        """Every point. Only for a finite space of modest size."""
+
+    @abstractmethod
+    def perturb(self, codes: Codes, scales: np.ndarray, rng: np.random.Generator) -> Codes:
+        """Change each code a little. Continuous coordinates move by about its scale, in the unit cube."""
+
+    def neighbours(self, code: Codes, rng: np.random.Generator) -> Codes:
+        """The codes one discrete move away from a single code; a random part if they are very many."""
+        return code[None][:0]
+
+    @property
+    def free_columns(self) -> np.ndarray:
+        """The columns of the encoding along which a gradient may move a point."""
+        return np.zeros(0, dtype=int)
+
+    def moved(self, codes: Codes, free: np.ndarray) -> Codes:
+        """These codes with new values in their `free_columns`, rounded to points of the space."""
+        return codes
+
+    def relaxed(self) -> "SearchSpace":
+        """The same points, with each discrete input encoded as one number that gradients may move."""
+        return self
+
+    def as_parameter(self) -> "Parameter":
+        """This space as one parameter of a `Space`."""
+        raise InputError(f"A {type(self).__name__} cannot be a parameter. List its parameters directly.")

@@ -1,0 +1,229 @@
+"""A product of named parameters."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from surrobench.core.errors import InputError, brief, match, suggest
+from surrobench.core.parameters import Discrete, Ordinal, Parameter, Real
+from surrobench.core.seeds import generator
+from surrobench.core.space import Codes, Point, SearchSpace
+
+MAX_PARAMETERS = 20_000  # SciPy's Sobol sequence ends at 21,201 dimensions
+MAX_NEIGHBOURS = 256
+MOST_PERTURBED = 20  # in high dimensions, moving every coordinate at once is almost never a gain
+
+
+class Space(SearchSpace):
+    """All combinations of named parameters: `Real`, `Integer`, `Ordinal`, `Categorical` or `Pool`.
+
+    A point maps each name to a value; a sequence in parameter order is accepted too. A code has one
+    number per parameter: a real's position in [0, 1], or a discrete parameter's level.
+    """
+
+    def __init__(self, parameters: Mapping[str, Parameter | SearchSpace]) -> None:
+        if not isinstance(parameters, Mapping) or not 1 <= len(parameters) <= MAX_PARAMETERS:
+            raise InputError(
+                f'A Space maps 1 to {MAX_PARAMETERS:,} names to parameters, as in Space({{"x": Real(0, 1)}}).'
+            )
+        self.parameters = {name: _as_parameter(name, given) for name, given in parameters.items()}
+        listed = list(self.parameters.values())
+        self._discrete = {i: p for i, p in enumerate(listed) if isinstance(p, Discrete)}
+        reals = {i: p for i, p in enumerate(listed) if isinstance(p, Real)}
+        self._real = np.array(list(reals), dtype=int)
+        self._log = np.array([p.log for p in reals.values()], dtype=bool)
+        self._low = np.array([p.low for p in reals.values()], dtype=float)
+        self._high = np.array([p.high for p in reals.values()], dtype=float)
+        self._origin = self._warp(self._low)
+        self._span = self._warp(self._high) - self._origin
+        self._changeable = np.array([isinstance(p, Real) or p.levels > 1 for p in listed])
+        self._columns = np.cumsum([0] + [p.width if isinstance(p, Discrete) else 1 for p in listed])
+        self.dim = int(self._columns[-1])
+        self.size = None if reals else math.prod(p.levels for p in self._discrete.values())
+
+    def __repr__(self) -> str:
+        return f"Space({self.parameters})"
+
+    def point(self, given: Any) -> dict[str, Any]:
+        point = {}
+        for (name, parameter), value in zip(self.parameters.items(), self._in_order(given), strict=True):
+            try:
+                point[name] = parameter.check(value)
+            except InputError as error:
+                raise InputError(f'Parameter "{name}": {error}') from None
+        return point
+
+    def _in_order(self, given: Any) -> Sequence[Any]:
+        names = self.parameters
+        if hasattr(given, "to_dict"):  # a pandas row
+            given = given.to_dict()
+        if isinstance(given, Mapping):
+            if given.keys() != names.keys():
+                given = self._respell(given)
+            return [given[name] for name in names]
+        if hasattr(given, "tolist"):
+            given = given.tolist()
+        if isinstance(given, str) or not isinstance(given, Sequence) or len(given) != len(names):
+            raise InputError(
+                f"A point is a mapping, or a list of {len(names)} values in the order {brief(list(names))}; "
+                f"got {brief(given)}."
+            )
+        return given
+
+    def _respell(self, given: Mapping[Any, Any]) -> dict[str, Any]:
+        spelled = {}
+        for word, value in given.items():
+            name = match(word, self.parameters)
+            if name is None:
+                raise InputError(f'The space has no parameter "{word}". {suggest(word, self.parameters)}')
+            if name in spelled:
+                raise InputError(f'The point gives "{name}" twice. Remove one.')
+            spelled[name] = value
+        if missing := [name for name in self.parameters if name not in spelled]:
+            raise InputError(f"The point lacks a value for {brief(missing)}.")
+        return spelled
+
+    def _warp(self, values: np.ndarray) -> np.ndarray:
+        return np.log(values, out=values.copy(), where=self._log)
+
+    def to_codes(self, points: list[Point]) -> Codes:
+        rows = np.empty((len(points), len(self.parameters)), dtype=object)
+        for row, point in zip(rows, points, strict=True):
+            row[:] = list(point.values())
+        codes = np.empty(rows.shape)
+        reals = self._warp(rows[:, self._real].astype(float))
+        codes[:, self._real] = np.clip((reals - self._origin) / self._span, 0, 1)
+        for index, parameter in self._discrete.items():
+            codes[:, index] = [parameter.level(value) for value in rows[:, index]]
+        return codes
+
+    def to_points(self, codes: Codes) -> list[Point]:
+        unit = codes[:, self._real]
+        reals = self._origin + unit * self._span
+        np.exp(reals, out=reals, where=self._log)
+        reals = np.where(unit <= 0, self._low, np.where(unit >= 1, self._high, reals))
+        rows = np.empty(codes.shape, dtype=object)
+        rows[:, self._real] = np.clip(reals, self._low, self._high)
+        for index, parameter in self._discrete.items():
+            rows[:, index] = [parameter.value(int(level)) for level in codes[:, index]]
+        return [dict(zip(self.parameters, row, strict=True)) for row in rows.tolist()]
+
+    def embed(self, codes: Codes) -> np.ndarray:
+        if not self._discrete:
+            return codes
+        rows = np.empty((len(codes), self.dim))
+        rows[:, self._columns[self._real]] = codes[:, self._real]
+        for index, parameter in self._discrete.items():
+            rows[:, self._columns[index] : self._columns[index + 1]] = parameter.embed(codes[:, index])
+        return rows
+
+    def _round(self, unit: np.ndarray) -> Codes:
+        """Codes from one number in [0, 1] per parameter; the levels share the interval equally."""
+        codes = unit.copy()
+        for index, parameter in self._discrete.items():
+            codes[:, index] = np.minimum(np.floor(unit[:, index] * parameter.levels), parameter.levels - 1)
+        return codes
+
+    def random_codes(self, count: int, rng: np.random.Generator) -> Codes:
+        return self._round(rng.random((count, len(self.parameters))))
+
+    def design(self, rng: np.random.Generator) -> Iterator[Point]:
+        from scipy.stats import qmc  # slow to import, and no use to a report
+
+        sobol = qmc.Sobol(len(self.parameters), rng=rng)
+        while True:
+            yield from self.to_points(self._round(sobol.random(16)))
+
+    def all_codes(self) -> Codes:
+        rest = np.arange(self.size or 0)
+        codes = np.empty((len(rest), len(self.parameters)))
+        for index, parameter in self._discrete.items():
+            rest, codes[:, index] = np.divmod(rest, parameter.levels)
+        return codes
+
+    def perturb(self, codes: Codes, scales: np.ndarray, rng: np.random.Generator) -> Codes:
+        chance = np.full(codes.shape[1], 1 / codes.shape[1])
+        chance[self._real] = MOST_PERTURBED / max(len(self._real), 1)
+        chosen = rng.random(codes.shape) < chance
+        if self._changeable.any():
+            idle = np.flatnonzero(~(chosen & self._changeable).any(axis=1))
+            chosen[idle, rng.choice(np.flatnonzero(self._changeable), len(idle))] = True
+        chosen &= self._changeable
+
+        changed = codes.copy()
+        old = codes[:, self._real]
+        steps = scales[:, None] * rng.standard_normal(old.shape) * chosen[:, self._real]
+        new = np.clip(old + steps, 0, 1)
+        stuck = (new == old).all(axis=1, keepdims=True)  # every step pushed against a bound
+        changed[:, self._real] = np.where(stuck, np.clip(old - steps, 0, 1), new)
+        for index, parameter in self._discrete.items():
+            for row in np.flatnonzero(chosen[:, index]):
+                moves = parameter.moves(int(codes[row, index]))
+                changed[row, index] = moves[rng.integers(len(moves))]
+        return changed
+
+    def neighbours(self, code: Codes, rng: np.random.Generator) -> Codes:
+        moves = [(i, level) for i, p in self._discrete.items() for level in p.moves(int(code[i])).tolist()]
+        if len(moves) > MAX_NEIGHBOURS:
+            moves = [moves[i] for i in rng.choice(len(moves), MAX_NEIGHBOURS, replace=False)]
+        codes = np.tile(code, (len(moves), 1))
+        for row, (index, level) in zip(codes, moves, strict=True):
+            row[index] = level
+        return codes
+
+    def cross(self, first: Point, second: Point, seed: int = 0) -> Point:
+        parents = self.point(first), self.point(second)
+        donors = generator(seed, "cross").integers(2, size=len(self.parameters))
+        return {name: parents[donor][name] for name, donor in zip(self.parameters, donors, strict=True)}
+
+    @property
+    def free_columns(self) -> np.ndarray:
+        return self._columns[self._real]
+
+    def moved(self, codes: Codes, free: np.ndarray) -> Codes:
+        codes = codes.copy()
+        codes[:, self._real] = free
+        return codes
+
+    def relaxed(self) -> "Space":
+        return _RelaxedSpace(self.parameters)
+
+
+class _RelaxedSpace(Space):
+    """Each parameter is one number, and a level is the middle of its share of [0, 1]."""
+
+    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
+        super().__init__(parameters)
+        self.dim = len(parameters)
+
+    def embed(self, codes: Codes) -> np.ndarray:
+        rows = codes.copy()
+        for index, parameter in self._discrete.items():
+            rows[:, index] = (codes[:, index] + 0.5) / parameter.levels
+        return rows
+
+    @property
+    def free_columns(self) -> np.ndarray:
+        return np.arange(self.dim)
+
+    def moved(self, codes: Codes, free: np.ndarray) -> Codes:
+        return self._round(free)
+
+    def neighbours(self, code: Codes, rng: np.random.Generator) -> Codes:
+        return code[None][:0]
+
+
+def _as_parameter(name: object, given: object) -> Parameter:
+    if not isinstance(name, str) or not name:
+        raise InputError(f"A parameter's name is text that is not empty; got {brief(name)}.")
+    if isinstance(given, SearchSpace):
+        return given.as_parameter()
+    if isinstance(given, Real) and given.low == given.high:
+        return Ordinal([float(given.low)])  # a constant has one level, and no range to divide by
+    if not isinstance(given, Real | Discrete):
+        raise InputError(
+            f'Parameter "{name}" is {brief(given)}. Use Real, Integer, Ordinal, Categorical or Pool.'
+        )
+    return given

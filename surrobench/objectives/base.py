@@ -1,0 +1,89 @@
+"""What an objective is."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from surrobench.core.errors import InputError, brief
+from surrobench.core.outputs import read_directions, read_value
+from surrobench.core.parameters import is_number
+from surrobench.core.space import Point, SearchSpace
+
+
+class Objective(ABC):
+    """Something to optimise. Its settings are its typed constructor keywords."""
+
+    space: SearchSpace
+    directions: Sequence[str | None]
+    """For each output "minimize" or "maximize", or None if it is modelled but not optimised."""
+
+    noisy: bool = False
+    """Whether a point can give another value when evaluated again. Only then is one proposed twice."""
+
+    optimum: float | None = None
+    """The best value that can be reached, if known. Regret is measured from it."""
+
+    reference_point: Sequence[float] | None = None
+    """With several optimised outputs, the corner from which hypervolume is measured."""
+
+    transform: str | None = None
+    """With "log", surrogates model the logarithm of the values."""
+
+    output_names: Sequence[str] | None = None
+    """What reports call the outputs."""
+
+    revision: ClassVar[int] = 1
+    """Raise it when results change for a reason outside the class's own file."""
+
+    @abstractmethod
+    def evaluate(self, point: Point, seed: int = 0) -> Any:
+        """The value at a point, in natural units: a number, one per output, or a `Result`.
+
+        Draw any randomness from `seed`. To fail, raise or return NaN.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """An evaluation with more to record than its values.
+
+    `cost` is in seconds, or any unit of the objective's own. `extras` holds anything that JSON can.
+    """
+
+    values: Any
+    _: KW_ONLY
+    cost: float | None = None
+    extras: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", read_value(self.values))
+        if self.cost is not None and not (is_number(self.cost) and 0 <= self.cost < math.inf):
+            raise InputError(f"A Result's cost is a finite number, 0 or more; got {brief(self.cost)}.")
+        if not isinstance(self.extras, Mapping):
+            raise InputError(f"A Result's extras map names to values; got {brief(self.extras)}.")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+
+def check_objective(objective: Objective, name: str) -> None:
+    """Refuse an objective whose attributes would fail in the middle of a study."""
+    if not isinstance(getattr(objective, "space", None), SearchSpace):
+        raise InputError(f'{name} needs a space, such as: space = sb.Space({{"x": sb.Real(0, 1)}})')
+    try:
+        outputs = len(read_directions(getattr(objective, "directions", None)))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    optimum = objective.optimum
+    if optimum is not None and not (is_number(optimum) and math.isfinite(optimum)):
+        raise InputError(
+            f"{name}: optimum is the best value, a finite number, or None; got {brief(optimum)}."
+        )
+    if objective.transform not in (None, "log"):
+        raise InputError(f'{name}: transform is "log" or None; got {brief(objective.transform)}.')
+    if objective.output_names is not None and len(objective.output_names) != outputs:
+        raise InputError(f"{name}: output_names needs a list of {outputs} name(s), one per direction.")

@@ -1,0 +1,50 @@
+"""The pest-control simulation of Oh et al. (2019), as the BNN study runs it."""
+
+import functools
+
+import numpy as np
+
+from surrobench.core.parameters import Categorical
+from surrobench.core.space import Point
+from surrobench.core.vector import Space
+from surrobench.objectives.base import Objective
+
+STAGES = 25
+SIMULATIONS = 100
+INFESTED = 0.1
+
+# For the pesticides 1 to 4.
+_PRICE = (1.0, 0.8, 0.7, 0.5)
+_DISCOUNT = (0.2, 0.3, 0.3, 0.0)
+_TOLERANCE = (2 / 7, 3 / 7, 3 / 7, 5 / 7)
+_TOLERANCE_GROWTH = (1 / 7, 2.5 / 7, 2 / 7, 0.5 / 7)
+
+
+@functools.cache
+def _rates(beta: float) -> np.ndarray:
+    # The published simulation reseeds before every draw, and its reference values depend on that.
+    return np.random.RandomState(1).beta(1, beta, SIMULATIONS)
+
+
+class PestControl(Objective):
+    """Choose one of four pesticides, or none (0), at each of 25 stages to minimise cost plus infestation."""
+
+    space = Space({f"stage{stage + 1}": Categorical(range(5)) for stage in range(STAGES)})
+    directions = ("minimize",)
+    output_names = ("cost + infestation",)
+
+    def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
+        plan = list(self.space.point(point).values())
+        tolerance = list(_TOLERANCE)
+        infested = _rates(30)
+        total = 0.0
+        for choice in plan:
+            total += np.mean(infested > INFESTED)
+            if choice == 0:
+                infested = infested + _rates(17 / 3) * (1 - infested)
+                continue
+            k = choice - 1
+            infested = (1 - _rates(tolerance[k])) * infested
+            tolerance[k] += _TOLERANCE_GROWTH[k] / STAGES
+            total += _PRICE[k] * (1 - _DISCOUNT[k] * plan.count(choice) / STAGES)
+        return np.array([total])

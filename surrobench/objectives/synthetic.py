@@ -1,0 +1,80 @@
+"""Closed-form test functions."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from surrobench.core.parameters import Real
+from surrobench.core.space import Point, SearchSpace
+from surrobench.core.vector import MAX_PARAMETERS, Space
+from surrobench.objectives.base import Objective
+
+
+def box(low: float, high: float, dim: int) -> Space:
+    """The parameters x1, x2, ... with equal bounds."""
+    return Space({f"x{index + 1}": Real(low, high) for index in range(dim)})
+
+
+def coordinates(space: SearchSpace, point: Point) -> np.ndarray:
+    return np.array(list(space.point(point).values()))
+
+
+class Branin(Objective):
+    """Branin's function of two inputs, which has three equal minima."""
+
+    space = Space({"x1": Real(-5, 10), "x2": Real(0, 15)})
+    directions = ("minimize",)
+    optimum = 5 / (4 * math.pi)
+
+    def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
+        x1, x2 = coordinates(self.space, point)
+        valley = x2 - 5.1 * x1**2 / (4 * math.pi**2) + 5 * x1 / math.pi - 6
+        return np.array([valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x1) + 10])
+
+
+_HARTMANN_DEPTHS = np.array([1.0, 1.2, 3.0, 3.2])
+_HARTMANN_RATES = np.array(
+    [
+        [10, 3, 17, 3.5, 1.7, 8],
+        [0.05, 10, 17, 0.1, 8, 14],
+        [3, 3.5, 1.7, 10, 17, 8],
+        [17, 8, 0.05, 10, 0.1, 14],
+    ]
+)
+_HARTMANN_CENTRES = 1e-4 * np.array(
+    [
+        [1312, 1696, 5569, 124, 8283, 5886],
+        [2329, 4135, 8307, 3736, 1004, 9991],
+        [2348, 1451, 3522, 2883, 3047, 6650],
+        [4047, 8828, 8732, 5743, 1091, 381],
+    ]
+)
+
+
+class Hartmann6(Objective):
+    """Hartmann's function of six inputs: four Gaussian wells in the unit cube."""
+
+    space = box(0, 1, 6)
+    directions = ("minimize",)
+    optimum = -3.322368011415515
+
+    def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
+        offsets = coordinates(self.space, point) - _HARTMANN_CENTRES
+        return np.array([-_HARTMANN_DEPTHS @ np.exp(-(_HARTMANN_RATES * offsets**2).sum(axis=1))])
+
+
+class Ackley(Objective):
+    """Ackley's function: a rippled plateau with one deep hole at the centre."""
+
+    directions = ("minimize",)
+    optimum = 0.0
+
+    def __init__(self, dim: Annotated[int, Field(ge=1, le=MAX_PARAMETERS)] = 10) -> None:
+        self.space = box(-32.768, 32.768, dim)
+
+    def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
+        x = coordinates(self.space, point)
+        hole = -20 * np.expm1(-0.2 * np.sqrt(np.mean(x**2)))
+        return np.array([hole + (math.e - np.exp(np.mean(np.cos(2 * np.pi * x))))])

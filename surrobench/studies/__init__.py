@@ -1,0 +1,1 @@
+"""Study files, running, storage, reports and the command line."""

@@ -1,0 +1,88 @@
+"""What a study asks for, once its file has been read and checked."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from surrobench.bo_loop.baselines import BASELINES
+from surrobench.bo_loop.settings import LoopSettings
+from surrobench.core.lookup import Recipe
+from surrobench.core.space import Point
+from surrobench.objectives import OBJECTIVES
+from surrobench.surrogates import SURROGATES
+
+REGISTRIES = {"objective": OBJECTIVES, "surrogate": SURROGATES, "baseline": BASELINES}
+
+
+@dataclass(frozen=True)
+class Component:
+    """An objective or a method in plain data, from which any process can build it."""
+
+    kind: Literal["objective", "surrogate", "baseline"]
+    type: str
+    """A name, `file.py:Class` or `package.module:Class`."""
+    settings: dict[str, Any]
+    """As the user gave them, with sweeps and overrides applied."""
+    protocol: str
+    folder: Path
+    """Where relative paths start."""
+
+    def recipe(self) -> Recipe:
+        return REGISTRIES[self.kind].recipe(self.type, self.settings, self.protocol, self.folder)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Everything but the seed that decides what a run does."""
+
+    objective: Component
+    method: Component
+    initial: int | list[Point]
+    """The size of the initial design, or its points in canonical form."""
+    batch: int
+    loop: LoopSettings
+    concurrency: int = 1
+    """Batches in flight: a step sees the previous `concurrency - 1` batches as pending."""
+    evaluation_timeout: float | None = None
+    """Seconds after which one evaluation counts as failed."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One method on one objective, to be run for each of the study's seeds."""
+
+    objective: str
+    method: str
+    setup: Setup
+    budget: int
+    time_limit: float | None
+    """Seconds for one run."""
+    swept: dict[str, Any]
+    """The value here of each swept setting, keyed as `study.batch`, `objective.dim` or `method.depth`."""
+
+
+@dataclass(frozen=True)
+class ObjectiveFacts:
+    """What a report needs to know of an objective, so that it never has to build one."""
+
+    directions: tuple[str | None, ...]
+    output_names: tuple[str, ...]
+    optimum: float | None
+    reference_point: tuple[float, ...] | None
+    noisy: bool
+    size: int | None
+    """The number of points in its space, if finite."""
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    seeds: tuple[int, ...]
+    objectives: dict[str, ObjectiveFacts]
+    """By label, in the order of the file."""
+    cells: tuple[Cell, ...]
+    """By objective, then surrogates and baselines, in the order of the file."""
+
+    def runs(self) -> Iterator[tuple[Cell, int]]:
+        return ((cell, seed) for cell in self.cells for seed in self.seeds)

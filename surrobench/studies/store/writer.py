@@ -1,0 +1,170 @@
+"""The coordinator's hold on a results folder. Nothing else writes."""
+
+import dataclasses
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from surrobench.core.errors import InputError
+from surrobench.studies.plan import Cell, Study
+from surrobench.studies.store import database
+from surrobench.studies.store.records import EvaluationRecord, Log, Standing, StepRecord
+
+LOCK_NAME = ".lock"
+
+
+@contextmanager
+def open_writer(folder: Path) -> Iterator["Writer"]:
+    """Lock the folder and open its database. The system lifts the lock if the process dies."""
+    lock = filelock.FileLock(folder / LOCK_NAME)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(
+            f"{folder} is busy: another `surrobench run` is writing to it. Wait, or choose another --out."
+        ) from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to the folder {folder}: {error.strerror}. Choose another --out."
+        ) from None
+    try:
+        with database.writing(folder) as connection:
+            yield Writer(connection)
+    finally:
+        lock.release()
+
+
+def standings(connection: sqlite3.Connection) -> dict[str, Standing]:
+    """How far each stored run has got, by its hash."""
+    rows = connection.execute(
+        """
+        SELECT hash,
+               (SELECT count(*) FROM evaluations e WHERE e.run = r.run),
+               (SELECT total(seconds) FROM evaluations e WHERE e.run = r.run)
+               + (SELECT total(fit_seconds + search_seconds) FROM steps s WHERE s.run = r.run),
+               ending
+        FROM runs r
+        """
+    )
+    return {digest: Standing(*rest) for digest, *rest in rows}
+
+
+class Writer:
+    """Each method is one transaction."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+        self._runs: dict[str, int] = {}
+        self._environments: dict[str, int] = {}
+
+    def register(
+        self, study: Study, hashes: Mapping[tuple[int, int], str], identities: list[dict[str, Any]]
+    ) -> None:
+        """Make this the folder's study. `hashes` is by (cell position, seed), `identities` by cell position."""
+        texts = [json.dumps(identity) for identity in identities]
+        with self.connection as db:
+            for table in ("members", "cells", "objectives", "study"):
+                db.execute(f"DELETE FROM {table}")
+            db.execute("INSERT INTO study VALUES (?)", (study.name,))
+            db.executemany(
+                "INSERT INTO objectives (label, facts) VALUES (?, ?)",
+                ((label, json.dumps(dataclasses.asdict(facts))) for label, facts in study.objectives.items()),
+            )
+            db.executemany(
+                "INSERT INTO cells VALUES (?, ?, ?, ?, ?)",
+                ((i, c.objective, c.method, c.budget, _details(c)) for i, c in enumerate(study.cells)),
+            )
+            db.executemany(
+                "INSERT OR IGNORE INTO runs (hash, seed, identity) VALUES (?, ?, ?)",
+                ((digest, seed, texts[cell]) for (cell, seed), digest in hashes.items()),
+            )
+            self._runs = dict(db.execute("SELECT hash, run FROM runs"))
+            db.executemany(
+                "INSERT INTO members VALUES (?, ?, ?)",
+                ((cell, seed, self._runs[digest]) for (cell, seed), digest in hashes.items()),
+            )
+
+    def log(self, digest: str) -> Log:
+        run, log = (self._runs[digest],), Log()
+        proposals = "SELECT step, point FROM proposals WHERE run = ? ORDER BY evaluation"
+        for step, point in self.connection.execute(proposals, run):
+            if step == len(log.steps):
+                log.steps.append([])
+            log.steps[step].append(point)
+        evaluations = "SELECT observed FROM evaluations WHERE run = ? ORDER BY evaluation"
+        log.values = [
+            observed and json.loads(observed) for (observed,) in self.connection.execute(evaluations, run)
+        ]
+        return log
+
+    def add_step(self, digest: str, record: StepRecord) -> None:
+        run, seconds = self._runs[digest], [record.seconds[phase] for phase in ("compile", "fit", "search")]
+        environment = self._environment(record.environment)
+        with self.connection as db:
+            db.execute(
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                (run, record.step, record.told, *seconds, json.dumps(record.diagnostics), environment),
+            )
+            db.executemany(
+                "INSERT INTO proposals VALUES (?, ?, ?, ?)",
+                ((run, number, record.step, key) for number, key in enumerate(record.points, record.first)),
+            )
+
+    def add_evaluation(self, digest: str, record: EvaluationRecord) -> None:
+        with self.connection as db:
+            db.execute(
+                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    self._runs[digest],
+                    record.evaluation,
+                    record.evaluation,  # a run evaluates its proposals in order
+                    "ok" if record.cause is None else "failed",
+                    record.observed and json.dumps(record.observed),
+                    record.noiseless and json.dumps(record.noiseless),
+                    record.cost,
+                    record.seconds,
+                    _storable(record.cause),
+                    record.extras,
+                ),
+            )
+
+    def set_ending(self, digests: list[str], ending: str | None, cause: str | None = None) -> None:
+        with self.connection as db:
+            db.executemany(
+                "UPDATE runs SET ending = ?, cause = ? WHERE run = ?",
+                ((ending, _storable(cause), self._runs[digest]) for digest in digests),
+            )
+
+    def _environment(self, description: str) -> int:
+        if description not in self._environments:
+            with self.connection as db:
+                db.execute("INSERT OR IGNORE INTO environments (description) VALUES (?)", (description,))
+                self._environments = dict(db.execute("SELECT description, environment FROM environments"))
+        return self._environments[description]
+
+
+def _storable(text: str | None) -> str | None:
+    """A message may hold stray surrogates, from a file name say, which SQLite refuses."""
+    return text and text.encode(errors="backslashreplace").decode()
+
+
+def _details(cell: Cell) -> str:
+    setup = cell.setup
+    return json.dumps(
+        {
+            "kind": setup.method.kind,
+            "type": Path(setup.method.type).name,
+            "protocol": setup.method.protocol,
+            "initial": setup.initial if isinstance(setup.initial, int) else len(setup.initial),
+            "batch": setup.batch,
+            "acquisition": setup.loop.acquisition if setup.method.kind == "surrogate" else None,
+            "swept": cell.swept,
+            "time_limit": cell.time_limit,
+        }
+    )

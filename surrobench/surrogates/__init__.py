@@ -1,0 +1,25 @@
+"""Data in, posterior out."""
+
+from typing import TYPE_CHECKING, Any
+
+from surrobench.core.lookup import Registry
+
+if TYPE_CHECKING:
+    from surrobench.surrogates.base import Surrogate
+
+SURROGATES = Registry(
+    "surrogate",
+    base="surrobench.surrogates.base:Surrogate",
+    built_in={
+        "gp": "surrobench.surrogates.gp:MaternGP",
+        "ibnn": "surrobench.surrogates.ibnn:InfiniteWidthBNN",
+    },
+)
+
+
+def surrogate(name: str | type, /, *, protocol: str = "modern", **settings: Any) -> "Surrogate":
+    """Build a surrogate from its name, or `file.py:Class`, and its settings.
+
+    `protocol` chooses the defaults of the settings that are not given.
+    """
+    return SURROGATES.recipe(name, settings, protocol).build()
