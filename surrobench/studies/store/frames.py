@@ -1,0 +1,143 @@
+"""One cell's runs, evaluations and steps, each cut at the cell's budget.
+
+Reading cell by cell keeps SQLite's rows, which are far larger than arrays, from piling up.
+"""
+
+import json
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from surrobench.studies.store.outline import StoredCell, StoredObjective
+
+PHASES = ("compile_seconds", "fit_seconds", "search_seconds")
+
+_RUNS = """
+    SELECT m.seed, count(e.run) AS evaluations, total(e.status = 'failed') AS failed_evaluations,
+           CASE WHEN count(e.run) >= :budget THEN 'done' ELSE coalesce(r.ending, 'unfinished') END AS state,
+           coalesce(
+               CASE WHEN count(e.run) < :budget THEN r.cause END,
+               (SELECT cause FROM evaluations f
+                WHERE f.run = m.run AND f.evaluation <= :budget AND f.status = 'failed'
+                ORDER BY f.evaluation LIMIT 1)
+           ) AS cause
+    FROM members m JOIN runs r USING (run)
+    LEFT JOIN evaluations e ON e.run = m.run AND e.evaluation <= :budget
+    WHERE m.cell = :cell GROUP BY m.seed ORDER BY m.seed
+"""
+_STEPS = """
+    SELECT m.seed, s.diagnostics FROM members m JOIN steps s USING (run)
+    WHERE m.cell = :cell AND s.step <= (
+        SELECT step FROM proposals p WHERE p.run = m.run AND p.evaluation <= :budget
+        ORDER BY p.evaluation DESC LIMIT 1
+    )
+"""
+_EVALUATIONS = """
+    SELECT m.seed, e.evaluation, e.observed, e.noiseless, p.step, e.seconds AS evaluation_seconds,
+           s.compile_seconds, s.fit_seconds, s.search_seconds {details}
+    FROM members m JOIN evaluations e USING (run) JOIN proposals p USING (run, evaluation)
+    JOIN steps s USING (run, step)
+    WHERE m.cell = :cell AND e.evaluation <= :budget ORDER BY m.seed, e.evaluation
+"""
+_DETAILS = ", e.status, p.point, e.cause, e.cost, e.extras, s.diagnostics"
+_TYPES = {
+    **dict.fromkeys(("seed", "evaluation", "step", "evaluations", "failed_evaluations"), "int64"),
+    **dict.fromkeys(("cost", "evaluation_seconds", *PHASES), "float64"),
+}
+
+
+@dataclass
+class Tally:
+    """What the diagnostics of a cell's steps add up to."""
+
+    rescues_by_seed: Counter[int] = field(default_factory=Counter)
+    rescues: Counter[str] = field(default_factory=Counter)
+    searches: Counter[str] = field(default_factory=Counter)
+    """Steps, by how their acquisition was searched."""
+    flat: int = 0
+    """Points chosen by the rule for a flat acquisition."""
+    imputing: int = 0
+    """Steps that gave failed points the worst value."""
+    differentiable: bool = True
+
+
+def read_tally(connection: sqlite3.Connection, cell: StoredCell) -> Tally:
+    tally = Tally()
+    # Parsed here, because SQLite's JSON functions refuse a NaN among the diagnostics.
+    for seed, text in connection.execute(_STEPS, {"cell": cell.cell, "budget": cell.budget}):
+        diagnostics = json.loads(text)
+        for name, count in diagnostics.get("rescues", {}).items():
+            tally.rescues[name] += count
+            tally.rescues_by_seed[seed] += count
+        if "search" in diagnostics:
+            tally.searches[diagnostics["search"]] += 1
+        tally.flat += diagnostics.get("flat", 0)
+        tally.imputing += bool(diagnostics.get("imputed"))
+        tally.differentiable &= diagnostics.get("differentiable", True)
+    return tally
+
+
+def read_runs(connection: sqlite3.Connection, cell: StoredCell, tally: Tally) -> pd.DataFrame:
+    """One row per seed: the columns of `status`, without the labels."""
+    runs = _query(connection, _RUNS, cell)
+    runs.insert(1, "budget", cell.budget)
+    return runs.assign(rescues=np.array([tally.rescues_by_seed[seed] for seed in runs["seed"]], dtype=int))
+
+
+def read_evaluations(
+    connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell, *, details: bool
+) -> pd.DataFrame:
+    """One row per evaluation: the columns of `load`, without the labels. `details` adds the bulky ones."""
+    frame = _query(connection, _EVALUATIONS.format(details=_DETAILS if details else ""), cell)
+    outputs = len(objective.directions)
+    observed = _numbers(frame.pop("observed"), outputs)
+    true = _numbers(frame.pop("noiseless"), outputs)
+    frame[value_columns("value", outputs)] = observed
+    if np.isnan(true).all():
+        true = observed
+    else:
+        frame[value_columns("true_value", outputs)] = true
+    if (target := objective.target) is None:
+        frame["best"] = np.nan
+    else:
+        frame["best"] = _best_so_far(frame["seed"], objective.sign * observed[:, target], true[:, target])
+    # Among the rows that are here, so that a batch cut short by the budget still sums to its whole time.
+    shares = frame.groupby(["seed", "step"])["evaluation"].transform("size")
+    frame[list(PHASES)] = frame[list(PHASES)].div(shares, axis=0)
+    return frame
+
+
+def value_columns(stem: str, outputs: int) -> list[str]:
+    return [stem] if outputs == 1 else [f"{stem}_{number}" for number in range(1, outputs + 1)]
+
+
+def _query(connection: sqlite3.Connection, sql: str, cell: StoredCell) -> pd.DataFrame:
+    cursor = connection.execute(sql, {"cell": cell.cell, "budget": cell.budget})
+    names = [column[0] for column in cursor.description]
+    rows = np.array(cursor.fetchall(), dtype=object).reshape(-1, len(names))
+    return pd.DataFrame(
+        {
+            name: pd.Series(column, dtype=_TYPES.get(name, object), copy=True)
+            for name, column in zip(names, rows.T, strict=True)
+        }
+    )
+
+
+def _numbers(texts: Iterable[str | None], outputs: int) -> np.ndarray:
+    """JSON lists as rows, NaN where there is none. Python's parser, unlike pandas', keeps every bit."""
+    column = np.asarray(texts, dtype=object)
+    present = pd.notna(column)
+    numbers = np.full((len(column), outputs), np.nan)
+    numbers[present] = np.reshape(json.loads(f"[{','.join(column[present])}]"), (-1, outputs))
+    return numbers
+
+
+def _best_so_far(seeds: pd.Series, scores: np.ndarray, values: np.ndarray) -> pd.Series:
+    """Within each seed, the value at the highest score so far. The first of equal scores keeps its place."""
+    score = pd.Series(scores).fillna(-np.inf)
+    to_beat = score.groupby(seeds).cummax().groupby(seeds).shift(fill_value=-np.inf)
+    return pd.Series(values).where(score > to_beat).groupby(seeds).ffill()

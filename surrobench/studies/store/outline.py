@@ -1,0 +1,71 @@
+"""The latest study as the store remembers it: enough to report on, with nothing to build."""
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from typing import Any
+
+from surrobench.core.outputs import SIGNS
+
+
+@dataclass(frozen=True)
+class StoredCell:
+    """One method on one objective."""
+
+    cell: int
+    method: str
+    budget: int
+    details: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StoredObjective:
+    label: str
+    directions: tuple[str | None, ...]
+    output_names: tuple[str, ...]
+    optimum: float | None
+    noisy: bool
+    size: int | None
+    notes: tuple[str, ...]
+    cells: tuple[StoredCell, ...]
+
+    @property
+    def target(self) -> int | None:
+        """The position of the optimised output, or None if there are several."""
+        optimised = [position for position, direction in enumerate(self.directions) if direction]
+        return optimised[0] if len(optimised) == 1 else None
+
+    @property
+    def sign(self) -> float:
+        """What to multiply `best` by, so that larger is better."""
+        return 1.0 if self.target is None else SIGNS[self.directions[self.target]]
+
+
+@dataclass(frozen=True)
+class Outline:
+    name: str
+    objectives: tuple[StoredObjective, ...]
+
+
+def read_outline(connection: sqlite3.Connection) -> Outline:
+    cells: dict[str, list[StoredCell]] = {}
+    for objective, cell, method, budget, details in connection.execute(
+        "SELECT objective, cell, method, budget, details FROM cells ORDER BY cell"
+    ):
+        cells.setdefault(objective, []).append(StoredCell(cell, method, budget, json.loads(details)))
+    facts = dict(connection.execute("SELECT label, facts FROM objectives"))
+    (name,) = connection.execute("SELECT name FROM study").fetchone()
+    return Outline(name, tuple(_objective(label, json.loads(facts[label]), cells[label]) for label in cells))
+
+
+def _objective(label: str, facts: dict[str, Any], cells: list[StoredCell]) -> StoredObjective:
+    return StoredObjective(
+        label=label,
+        directions=tuple(facts["directions"]),
+        output_names=tuple(facts["output_names"]),
+        optimum=facts["optimum"],
+        noisy=facts["noisy"],
+        size=facts["size"],
+        notes=tuple(facts.get("notes", ())),
+        cells=tuple(cells),
+    )

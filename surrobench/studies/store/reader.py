@@ -1,0 +1,71 @@
+"""A results folder as data frames, and a data frame as CSV. `docs/report.md` lists the columns."""
+
+import re
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+
+from surrobench.studies.store import database
+from surrobench.studies.store.frames import PHASES, read_evaluations, read_runs, read_tally, value_columns
+from surrobench.studies.store.outline import read_outline
+
+_FORMULA = re.compile(r"[\t\n]|\s*[=+\-@]")
+_LINE_END = re.compile(r"\r\n?")
+
+
+def load(folder: str | Path) -> pd.DataFrame:
+    """One row per evaluation of the folder's latest study: in its order, then by seed and evaluation."""
+    with database.reading(folder) as connection:
+        objectives = read_outline(connection).objectives
+        frame = _stack(
+            {
+                (objective.label, cell.method): read_evaluations(connection, objective, cell, details=True)
+                for objective in objectives
+                for cell in objective.cells
+            }
+        )
+    counts = sorted({len(objective.directions) for objective in objectives})
+    values = [name for stem in ("value", "true_value") for n in counts for name in value_columns(stem, n)]
+    return frame[
+        [
+            *("objective", "method", "seed", "evaluation", "status", "point"),
+            *(name for name in dict.fromkeys(values) if name in frame),
+            *("best", "step", "cause", "cost", "extras", "evaluation_seconds", *PHASES, "diagnostics"),
+        ]
+    ]
+
+
+def status(folder: str | Path) -> pd.DataFrame:
+    """One row per run of the folder's latest study: how far it has got, and what went wrong."""
+    with database.reading(folder) as connection:
+        return _stack(
+            {
+                (objective.label, cell.method): read_runs(connection, cell, read_tally(connection, cell))
+                for objective in read_outline(connection).objectives
+                for cell in objective.cells
+            }
+        )
+
+
+def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
+    """Write CSV whose numbers keep every digit, and whose text no spreadsheet will run as a formula."""
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    safe = frame.assign(**{name: texts[name].map(_inert, na_action="ignore") for name in texts})
+    safe.rename(columns=_inert).to_csv(stream, index=False, lineterminator="\n")
+
+
+def _stack(frames: dict[tuple[str, str], pd.DataFrame]) -> pd.DataFrame:
+    """The cells' frames, one under another, led by their labels."""
+    for (objective, method), frame in frames.items():
+        frame.insert(0, "objective", objective)
+        frame.insert(1, "method", method)
+    return pd.concat(frames.values(), ignore_index=True)
+
+
+def _inert(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if "\r" in cell:  # which `csv` would leave unquoted, to start a new row in a spreadsheet
+        cell = _LINE_END.sub("\n", cell)
+    return f"'{cell}" if _FORMULA.match(cell) else cell
