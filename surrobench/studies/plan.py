@@ -73,6 +73,8 @@ class ObjectiveFacts:
     noisy: bool
     size: int | None
     """The number of points in its space, if finite."""
+    notes: tuple[str, ...] = ()
+    """What the objective wants its user to know, such as the rows that a table left out."""
 
 
 @dataclass(frozen=True)

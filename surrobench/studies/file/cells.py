@@ -1,0 +1,170 @@
+"""Pair each objective with each method, building both once so that no run starts on a mistake."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar
+
+from surrobench.bo_loop.history import check_directions
+from surrobench.bo_loop.settings import LoopSettings
+from surrobench.core.errors import InputError, SettingError, describe, match
+from surrobench.core.outputs import read_directions
+from surrobench.core.space import Point, SearchSpace
+from surrobench.objectives import build_objective
+from surrobench.objectives.noise import Noisy
+from surrobench.studies.file.choices import LOOP, RUN, SCHEDULING, Choice, blamed, is_setting
+from surrobench.studies.file.sweeps import Variant
+from surrobench.studies.file.tree import Node
+from surrobench.studies.plan import Cell, Component, ObjectiveFacts, Setup
+
+Choices: TypeAlias = Mapping[str, Choice]
+T = TypeVar("T")
+_DEFAULTS = {key: s.default for key, s in RUN.items()} | {
+    f"loop.{k}": s.default for k, s in SCHEDULING.items()
+}
+_LOOP_KEYS = {f"loop.{name}": name for name in LOOP if name not in SCHEDULING}
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """What planning keeps of a built objective."""
+
+    component: Component
+    space: SearchSpace
+    facts: ObjectiveFacts
+
+
+@dataclass
+class Planner:
+    folder: Path
+    _known: dict[Hashable, Any] = field(default_factory=dict)
+
+    def problem(self, objective: Variant) -> Problem:
+        """The objective follows its own protocol, never a method's, so all methods meet the same one."""
+        key, component = self._component(objective, objective.choices)
+        return self._once(key, lambda: _build_problem(component, objective))
+
+    def cell(self, objective: Variant, problem: Problem, method: Variant, override: Choices) -> Cell:
+        inherited = {key: choice for key, choice in objective.choices.items() if not is_setting(key)}
+        choices = {**inherited, **method.choices, **override}
+        setup = Setup(
+            objective=problem.component,
+            method=self._method(method, choices, objective, problem),
+            initial=self._initial(choices, objective, problem),
+            batch=_value(choices, "batch"),
+            loop=self._loop(choices),
+            concurrency=_value(choices, "loop.concurrency"),
+            evaluation_timeout=_value(choices, "loop.evaluation_timeout"),
+        )
+        swept = {
+            name: (variant.choices if variant is objective and is_setting(key) else choices)[key].value
+            for variant in (objective, method)
+            for name, key in variant.swept.items()
+        }
+        budget, time_limit = _value(choices, "budget"), _value(choices, "time_limit")
+        return Cell(objective.label, method.label, setup, budget, time_limit, swept)
+
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What `make` gave for this key the first time, be it a value or a mistake."""
+        if key not in self._known:
+            try:
+                self._known[key] = make()
+            except InputError as error:
+                self._known[key] = error
+        if isinstance(self._known[key], InputError):
+            raise InputError(str(self._known[key]))
+        return self._known[key]
+
+    def _component(self, variant: Variant, choices: Choices) -> tuple[Hashable, Component]:
+        entry, protocol = variant.entry, _value(choices, "protocol")
+        settings = {name: choice for name, choice in choices.items() if is_setting(name)}
+        key = entry.kind, entry.type, protocol, frozenset((name, c.key) for name, c in settings.items())
+        values = {name: choice.value for name, choice in settings.items()}
+        return key, Component(entry.kind, entry.type, values, protocol, self.folder)
+
+    def _method(self, method: Variant, choices: Choices, objective: Variant, problem: Problem) -> Component:
+        key, fresh = self._component(method, choices)
+
+        def build() -> tuple[Component, Any]:
+            with _located(method, choices):
+                return fresh, fresh.recipe().build()
+
+        component, built = self._once(key, build)
+        if component.kind == "surrogate":
+            with blamed(method.entry.node, f"{method.owner} cannot model {objective.owner}"):
+                built.check_space(problem.space)
+        return component
+
+    def _loop(self, choices: Choices) -> LoopSettings:
+        given = {_LOOP_KEYS[key]: choice for key, choice in choices.items() if key in _LOOP_KEYS}
+        values, protocol = {name: choice.value for name, choice in given.items()}, _value(choices, "protocol")
+
+        def read() -> LoopSettings:
+            try:
+                return LoopSettings.read(values, protocol)
+            except SettingError as error:  # two settings clash, and perhaps only the other was written
+                culprit = given.get(error.key or "") or given.get("raw_samples") or [*given.values()][-1]
+                raise culprit.node.error(str(error)) from None
+
+        return self._once((protocol, frozenset(values.items())), read)
+
+    def _initial(self, choices: Choices, objective: Variant, problem: Problem) -> int | list[Point]:
+        if "initial" not in choices:
+            return _DEFAULTS["initial"]  # not cut to the budget, so that a larger budget extends the run
+        initial, budget = choices["initial"], _value(choices, "budget")
+        size = initial.value if isinstance(initial.value, int) else len(initial.value)
+        if size > budget:
+            origin = f"at {choices['budget'].node.place}" if "budget" in choices else "the default"
+            raise initial.node.error(
+                f"initial has {size:,} points, but the whole budget is {budget:,} ({origin}). "
+                "Lower initial, or raise budget."
+            )
+        if isinstance(initial.value, int):
+            return size
+        return self._once((problem, initial), lambda: _points(initial.node, objective, problem.space))
+
+
+def _value(choices: Choices, key: str) -> Any:
+    return choices[key].value if key in choices else _DEFAULTS[key]
+
+
+def _points(node: Node, objective: Variant, space: SearchSpace) -> list[Point]:
+    points = []
+    for number, given in enumerate(node.listed(), start=1):
+        with blamed(given, f"initial point {number} is not in the space of {objective.owner}"):
+            points.append(space.point(given.plain()))
+    return points
+
+
+@contextmanager
+def _located(variant: Variant, choices: Choices) -> Iterator[None]:
+    """Blame a failure to build on the setting that it names, or else on the entry."""
+    try:
+        yield
+    except Exception as error:
+        key = match(error.key, choices) if isinstance(error, SettingError) else None
+        node = choices[key].node if key else variant.entry.node
+        raise node.error(f"{variant.owner}: {describe(error)}") from error
+
+
+def _build_problem(component: Component, variant: Variant) -> Problem:
+    with _located(variant, variant.choices):
+        objective = build_objective(component.recipe())
+        directions = read_directions(objective.directions)
+        check_directions(directions)
+        names = objective.output_names
+        if names is None:
+            names = ["value"] if len(directions) == 1 else [f"value_{i + 1}" for i in range(len(directions))]
+        notes = getattr(objective.objective if isinstance(objective, Noisy) else objective, "notes", None)
+        corner = objective.reference_point
+        facts = ObjectiveFacts(
+            directions=directions,
+            output_names=tuple(map(str, names)),
+            optimum=None if objective.optimum is None else float(objective.optimum),
+            reference_point=None if corner is None else tuple(map(float, corner)),
+            noisy=bool(objective.noisy),
+            size=objective.space.size,
+            notes=(notes,) if isinstance(notes, str) else tuple(map(str, notes or ())),
+        )
+    return Problem(component, objective.space, facts)
