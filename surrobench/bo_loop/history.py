@@ -1,20 +1,30 @@
 """The ordered log of asks and tells, on which alone a step depends."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 
 import numpy as np
 
+from surrobench.core.errors import InputError
 from surrobench.core.outputs import SIGNS, Direction
 from surrobench.core.space import Codes, Point, SearchSpace
 
 RANDOM_TRIES = 64
 
 
+def check_directions(directions: Sequence[Direction]) -> None:
+    """Refuse what the loop cannot optimise."""
+    if sum(direction is not None for direction in directions) > 1:
+        raise InputError(
+            "Only one output can be optimised at a time. Keep one direction, and set the others to None."
+        )
+
+
 class History:
     """Every point asked for or told, in order. A point is pending until it has a value or has failed."""
 
     def __init__(self, space: SearchSpace, directions: Sequence[Direction], noisy: bool) -> None:
+        check_directions(directions)
         self.space = space
         self.signs = np.array([SIGNS[direction] for direction in directions])
         self.target = next(index for index, direction in enumerate(directions) if direction)
@@ -24,6 +34,7 @@ class History:
         self.successes = 0
         self._codes: list[Codes] = []
         self._waiting: defaultdict[str, deque[int]] = defaultdict(deque)
+        self._entries: Counter[str] = Counter()
         self._barred: set[str] = set()
 
     def __len__(self) -> int:
@@ -33,6 +44,7 @@ class History:
         """Log a canonical point as pending."""
         key = self.space.key(point)
         self._waiting[key].append(len(self.points))
+        self._entries[key] += 1
         self.points.append(point)
         self.values.append(None)
         if not self.noisy:
@@ -55,6 +67,7 @@ class History:
             key = self.space.key(self.points.pop())
             self.values.pop()
             self._waiting[key].pop()
+            self._entries[key] -= 1
             if not self.noisy:
                 self._barred.discard(key)
         del self._codes[length:]
@@ -68,8 +81,8 @@ class History:
         """For every entry, whether it still waits for a value."""
         return np.array([value is None for value in self.values], dtype=bool)
 
-    def holds(self, point: Point) -> bool:
-        return self.space.key(point) in self._waiting
+    def count(self, point: Point) -> int:
+        return self._entries[self.space.key(point)]
 
     def allows(self, point: Point) -> bool:
         """Whether a point may be proposed: not if it has failed, and only under noise if it is known."""

@@ -43,3 +43,13 @@ def read_value(given: Any, outputs: int | None = None) -> np.ndarray:
     if value.size == 0 or value.size != (outputs or value.size):
         raise InputError(f"Expected {outputs or 'one or more'} output(s) per point, got {value.size}.")
     return value
+
+
+def check_transform(transform: Any, value: np.ndarray | None = None) -> None:
+    """Refuse an unknown transform, or a value that the transform cannot take."""
+    if transform not in (None, "log"):
+        raise InputError(f'transform is "log" or None; got {brief(transform)}.')
+    if transform == "log" and value is not None and (value[np.isfinite(value)] < 0).any():
+        raise InputError(
+            f"The log transform needs values of 0 or more; got {value.tolist()}. Drop the transform."
+        )

@@ -2,12 +2,12 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from surrobench.core.errors import InputError
+from surrobench.core.errors import InputError, brief
 from surrobench.core.seeds import generator
 
 if TYPE_CHECKING:
@@ -42,7 +42,14 @@ class SearchSpace(ABC):
 
     def encode(self, points: Iterable[Point]) -> np.ndarray:
         """Rows in the unit cube, of shape (points, dim)."""
-        return self.embed(self.to_codes([self.point(point) for point in points]))
+        return self.embed(self.to_codes(self.read_points(points)))
+
+    def read_points(self, given: Iterable[Any]) -> list[Point]:
+        """The canonical form of each point in a list, or of each row of a table."""
+        if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
+            raise InputError(f"Expected a list of points, got {brief(given)}. Put a single point in a list.")
+        rows = given.to_dict("records") if hasattr(given, "to_dict") else given
+        return [self.point(row) for row in rows]
 
     def key(self, point: Point) -> str:
         """The point as canonical JSON: equal points, and no others, have equal keys."""

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from surrobench.core.errors import InputError, brief
-from surrobench.core.outputs import read_directions, read_value
+from surrobench.core.outputs import check_transform, read_directions, read_value
 from surrobench.core.parameters import is_number
 from surrobench.core.space import Point, SearchSpace
 
@@ -76,6 +76,7 @@ def check_objective(objective: Objective, name: str) -> None:
         raise InputError(f'{name} needs a space, such as: space = sb.Space({{"x": sb.Real(0, 1)}})')
     try:
         outputs = len(read_directions(getattr(objective, "directions", None)))
+        check_transform(objective.transform)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     optimum = objective.optimum
@@ -83,7 +84,5 @@ def check_objective(objective: Objective, name: str) -> None:
         raise InputError(
             f"{name}: optimum is the best value, a finite number, or None; got {brief(optimum)}."
         )
-    if objective.transform not in (None, "log"):
-        raise InputError(f'{name}: transform is "log" or None; got {brief(objective.transform)}.')
     if objective.output_names is not None and len(objective.output_names) != outputs:
         raise InputError(f"{name}: output_names needs a list of {outputs} name(s), one per direction.")

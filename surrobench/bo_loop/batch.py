@@ -1,0 +1,155 @@
+"""Choose a batch of points with a fitted model."""
+
+import functools
+from collections.abc import Iterator
+
+import jax
+import numpy as np
+
+from surrobench.bo_loop.acquisition import build_acquisition
+from surrobench.bo_loop.history import History
+from surrobench.bo_loop.observations import Observations
+from surrobench.bo_loop.scoring import CompiledScorer, PlainScorer, Scorer
+from surrobench.bo_loop.search import Search
+from surrobench.bo_loop.settings import MAX_JOINT_POINTS, LoopSettings
+from surrobench.core.errors import NumericalError
+from surrobench.core.seeds import draw_seed
+from surrobench.core.space import Codes, Point
+from surrobench.surrogates.base import Surrogate
+from surrobench.surrogates.model import BaseSamples, DifferentiableModel, Model
+
+BEST_POINTS = 5
+"""How many of the best observations get raw samples near them."""
+NO_GAIN = 1e-6
+"""In standard deviations of the outputs. The smoothing of log_ei alone gives nearly this much."""
+
+
+class BatchChooser:
+    """Adds points to the history as pending, so that each choice sees those before it."""
+
+    def __init__(
+        self,
+        surrogate: Surrogate,
+        model: Model,
+        history: History,
+        observations: Observations,
+        settings: LoopSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        self.model, self.history, self.observations, self.settings, self.rng = (
+            model,
+            history,
+            observations,
+            settings,
+            rng,
+        )
+        self.inputs = functools.partial(surrogate.inputs, history.space)
+        ranked = observations.ranked(history.target)
+        best = observations.y[ranked[0], history.target]
+        self.build = functools.partial(build_acquisition, settings, best, output=history.target)
+        differentiable = isinstance(model, DifferentiableModel)
+        gradients = differentiable and settings.search == "auto"
+        self.search = Search(
+            history.space, self.inputs, settings, observations.codes[ranked[:BEST_POINTS]], gradients, rng
+        )
+        self.notes = model.diagnostics.values
+        self.notes.update(search=self.search.kind, differentiable=differentiable, flat=0)
+
+    def choose(self, count: int) -> None:
+        if self.settings.acquisition == "thompson":
+            self._thompson(count)
+            return
+        end = len(self.history) + count
+        contenders = self._contenders()
+        slots = len(contenders) + int(self.history.pending().sum()) + count
+        base = BaseSamples(self.settings.draws, slots, self.observations.y.shape[1], draw_seed(self.rng))
+        with jax.enable_x64(True):
+            if count > 1 and self.settings.batching == "joint" and self.search.kind == "gradient":
+                self._add_block(self._scorer(contenders, count, base), count)
+            while len(self.history) < end and not self.history.exhausted:
+                self._add_best(self._scorer(contenders, 1, base))
+
+    def _contenders(self) -> Codes:
+        """For noisy expected improvement, the observed points that are the best in some draw."""
+        codes = self.observations.codes[self.observations.ranked(self.history.target)[:MAX_JOINT_POINTS]]
+        if self.settings.acquisition != "log_nei":
+            return codes[:0]
+        draws = self.model.sample(self.inputs(codes), self.settings.draws, self.rng)
+        return codes[np.unique(draws[:, :, self.history.target].argmax(axis=1))]
+
+    def _scorer(self, contenders: Codes, size: int, base: BaseSamples) -> Scorer:
+        fixed = self.inputs(np.concatenate([contenders, self.history.codes()[self.history.pending()]]))
+        if isinstance(self.model, DifferentiableModel):
+            return CompiledScorer(self.model, self.build, fixed, size, base)
+        return PlainScorer(self.model, self.build, fixed, base)
+
+    def _add_block(self, scorer: Scorer, size: int) -> None:
+        codes, score = self.search.best_block(scorer, size)
+        if self.settings.acquisition == "ei" and score < NO_GAIN:
+            self.notes["flat"] += size  # with no gradient, the block is still the random one it started as
+        for point in filter(self.history.allows, self.history.space.to_points(codes)):
+            self.history.add(point)
+
+    def _add_best(self, scorer: Scorer) -> None:
+        codes, scores = self.search.candidates(scorer)
+        if not np.isfinite(scores).any():
+            raise NumericalError(
+                "The acquisition is NaN at every candidate. Run `surrobench check` on the surrogate."
+            )
+        found = next(self._allowed(codes, -scores), None)
+        if found is None:
+            self._add_random()
+            return
+        index, point = found
+        # With nothing pending, the tail of log_ei still points to the most hopeful candidate.
+        needs_gain = self.settings.acquisition == "ei" or self.history.pending().any()
+        level = len(scores) > 1 and scores.max() == scores.min()
+        if level or (needs_gain and scorer.acquisition.gain(scores[index]) < NO_GAIN):
+            self._add_spread_out()
+        else:
+            self.history.add(point)
+
+    def _allowed(self, codes: Codes, order_by: np.ndarray) -> Iterator[tuple[int, Point]]:
+        """The candidates that may be proposed, lowest `order_by` first. Ties fall at random."""
+        for index in np.lexsort((self.rng.random(len(codes)), order_by)):
+            (point,) = self.history.space.to_points(codes[index : index + 1])
+            if self.history.allows(point):
+                yield index, point
+
+    def _add_spread_out(self) -> None:
+        """The rule for a flat acquisition: of the most hopeful tenth of some candidates, take the loneliest."""
+        codes = self._joint_candidates()
+        with jax.enable_x64(False):
+            mean, variance = (part[:, self.history.target] for part in self.model.moments(self.inputs(codes)))
+        hopeful = self._allowed(codes, -(mean + 2 * np.sqrt(variance)))
+        shortlist = [found for _, found in zip(range(max(len(codes) // 10, 2)), hopeful, strict=False)]
+        if not shortlist:
+            self._add_random()
+            return
+        x = self.history.space.embed(codes[[index for index, _ in shortlist]])
+        known = self.history.space.embed(self.history.codes())
+        distances = (x**2).sum(axis=1)[:, None] + (known**2).sum(axis=1) - 2 * x @ known.T
+        self.history.add(shortlist[distances.min(axis=1).argmax()][1])
+        self.notes["flat"] += 1
+
+    def _add_random(self) -> None:
+        """When the search met only known points, as it may in a nearly exhausted space."""
+        if (point := self.history.random_allowed(self.rng)) is not None:
+            self.history.add(point)
+            self.model.diagnostics.rescue("random_point")
+
+    def _joint_candidates(self) -> Codes:
+        if self.search.kind == "exhaustive":
+            return self.rng.permutation(self.history.space.all_codes())[:MAX_JOINT_POINTS]
+        return self.search.raw_samples()[0]
+
+    def _thompson(self, count: int) -> None:
+        """Each point is the best candidate under one joint draw."""
+        self.notes["search"] = "sampled"
+        codes = self._joint_candidates()
+        for draw in self.model.sample(self.inputs(codes), count, self.rng):
+            found = next(self._allowed(codes, -draw[:, self.history.target]), None)
+            if found is None:
+                self._add_random()
+            else:
+                self.history.add(found[1])

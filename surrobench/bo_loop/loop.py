@@ -1,0 +1,97 @@
+"""One step of the search: a pure function of the settings, the seed and the history."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from surrobench.bo_loop.baselines import Baseline
+from surrobench.bo_loop.history import History
+from surrobench.bo_loop.observations import Observations
+from surrobench.bo_loop.settings import LoopSettings
+from surrobench.bo_loop.stopwatch import Stopwatch
+from surrobench.core.seeds import generator
+from surrobench.core.space import Point, SearchSpace
+from surrobench.surrogates.base import Surrogate
+
+
+@dataclass(frozen=True)
+class Step:
+    points: list[Point]
+    seconds: dict[str, float]
+    diagnostics: dict[str, Any]
+
+
+def searched_space(space: SearchSpace, settings: LoopSettings) -> SearchSpace:
+    """The space as the loop's surrogate and search see it."""
+    return space.relaxed() if settings.discrete == "rounding" else space
+
+
+@dataclass(frozen=True)
+class Loop:
+    method: Surrogate | Baseline
+    settings: LoopSettings
+    seed: int
+    initial: int | list[Point]
+    transform: str | None = None
+
+    def step(self, history: History, count: int) -> Step:
+        """Add `count` pending points to the history, or as many as the space has left.
+
+        If it raises, the history is as it was.
+        """
+        start, watch = len(history), Stopwatch()
+        diagnostics: dict[str, Any] = {}
+        try:
+            with watch.phase("search"):
+                self._extend_design(history, start + count)
+            if len(history) > start:
+                diagnostics["design"] = len(history) - start
+            left = 0 if history.exhausted else start + count - len(history)
+            if left and isinstance(self.method, Baseline):
+                with watch.phase("search"):
+                    self.method.propose(history, left, generator(self.seed, "baseline", len(history)))
+            elif left and isinstance(self.method, Surrogate):
+                diagnostics |= self._fit_and_search(self.method, history, left, watch)
+        except BaseException:
+            history.truncate(start)
+            raise
+        return Step(history.points[start:], watch.seconds, diagnostics)
+
+    def _extend_design(self, history: History, end: int) -> None:
+        """The initial design. Until some evaluation has succeeded, a surrogate carries on with it."""
+        if isinstance(self.initial, list):
+            listed: Counter[str] = Counter()
+            for point in self.initial:
+                key = history.space.key(point)
+                listed[key] += 1
+                if len(history) < end and history.count(point) < listed[key] and history.allows(point):
+                    history.add(point)
+        if history.successes or isinstance(self.method, Baseline):
+            end = min(end, self.initial if isinstance(self.initial, int) else 0)
+        if len(history) >= end:
+            return
+        # The sequence repeats itself in a small space, so look a bounded way along it.
+        for point in islice(history.space.design(generator(self.seed, "design")), 4 * end + 64):
+            if not history.count(point):
+                history.add(point)
+                if len(history) == end:
+                    return
+        rng = generator(self.seed, "rest of design", len(history))
+        while len(history) < end and (point := history.random_allowed(rng)) is not None:
+            history.add(point)
+
+    def _fit_and_search(
+        self, surrogate: Surrogate, history: History, count: int, watch: Stopwatch
+    ) -> dict[str, Any]:
+        from surrobench.bo_loop.batch import BatchChooser  # imports JAX, which baselines do without
+
+        fit_rng, search_rng = (generator(self.seed, purpose, len(history)) for purpose in ("fit", "search"))
+        with watch.compiled_phase("fit"):
+            observations = Observations.of(history, self.transform)
+            model = surrogate.fit_model(
+                surrogate.inputs(history.space, observations.codes), observations.y, fit_rng
+            )
+        with watch.compiled_phase("search"):
+            BatchChooser(surrogate, model, history, observations, self.settings, search_rng).choose(count)
+        return model.diagnostics.as_dict() | {"imputed": int(observations.failed.sum())}

@@ -1,0 +1,117 @@
+"""Ask and tell, for those who run the evaluations themselves."""
+
+import copy
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from surrobench.bo_loop.baselines import BASELINES, Baseline
+from surrobench.bo_loop.history import History
+from surrobench.bo_loop.loop import Loop, searched_space
+from surrobench.bo_loop.settings import MAX_BATCH, LoopSettings
+from surrobench.core.errors import InputError, brief, match
+from surrobench.core.outputs import check_transform, read_directions, read_value
+from surrobench.core.seeds import generator
+from surrobench.core.space import Point, SearchSpace
+from surrobench.surrogates import SURROGATES
+from surrobench.surrogates.base import Surrogate
+
+
+class Optimizer:
+    """Bayesian optimisation of a space, one batch at a time.
+
+    `surrogate` is a name, a class, the result of `sb.surrogate(...)`, or a baseline such as "random".
+    `initial` is the size of the initial design, or its points. `protocol` and `loop` are as in a study
+    file. A point is proposed only once unless `noisy` is set. With `transform="log"`, the surrogate
+    models the logarithm of the values.
+
+    The same settings, seed, asks and tells always give the same proposals.
+    """
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        surrogate: str | type | Surrogate = "gp",
+        *,
+        directions: str | Sequence[str | None] = ("minimize",),
+        seed: int = 0,
+        initial: int | Iterable[Point] = 10,
+        protocol: str = "modern",
+        loop: Mapping[str, Any] | None = None,
+        noisy: bool = False,
+        transform: str | None = None,
+    ) -> None:
+        if not isinstance(space, SearchSpace):
+            raise InputError(
+                f"Expected a space, such as sb.Space or an objective's .space; got {brief(space)}."
+            )
+        generator(seed)  # refuses a bad seed now, not at the first ask
+        check_transform(transform)
+        settings = LoopSettings.read({} if loop is None else loop, protocol)
+        self._history = History(searched_space(space, settings), read_directions(directions), noisy)
+        design = (
+            space.read_points(initial) if isinstance(initial, Iterable) else _count(initial, "initial", 0)
+        )
+        self._loop = Loop(
+            _method(surrogate, protocol, self._history.space), settings, seed, design, transform
+        )
+        self.diagnostics: dict[str, Any] = {}
+        """What happened in the latest `ask`, with any numerical rescues under "rescues"."""
+
+    def ask(self, count: int = 1) -> list[Point]:
+        """The next points to evaluate. They stay pending until told. Fewer come back if the space runs out."""
+        design = self._loop.initial if isinstance(self._loop.initial, int) else len(self._loop.initial)
+        if _count(count, "The number of points to ask for", 0) > MAX_BATCH + max(
+            design - len(self._history), 0
+        ):
+            raise InputError(f"A batch has at most {MAX_BATCH} points; got {count}. Ask several times.")
+        step = self._loop.step(self._history, int(count))
+        self.diagnostics = step.diagnostics
+        return copy.deepcopy(step.points)
+
+    def tell(self, points: Iterable[Point], values: Iterable[Any]) -> None:
+        """Record a value for each point, asked for or not. NaN or infinity marks a failed evaluation."""
+        checked = self._history.space.read_points(points)
+        if not isinstance(values, Iterable):
+            raise InputError(f"Expected a list of values, got {brief(values)}. Put a single value in a list.")
+        rows = values.to_numpy() if hasattr(values, "to_numpy") else values
+        arrays = [read_value(value, len(self._history.signs)) for value in rows]
+        if len(arrays) != len(checked):
+            raise InputError(f"Got {len(checked)} point(s) but {len(arrays)} value(s). Give one for each.")
+        for value in arrays:
+            check_transform(self._loop.transform, value)
+        for point, value in zip(checked, arrays, strict=True):
+            self._history.tell(point, value)
+
+    @property
+    def pending(self) -> list[Point]:
+        """The points that were asked for and not yet told."""
+        return copy.deepcopy(
+            [self._history.points[index] for index in np.flatnonzero(self._history.pending())]
+        )
+
+    @property
+    def best(self) -> tuple[Point, np.ndarray] | None:
+        """The best point told so far and its values, or None before the first success."""
+        history = self._history
+        told = zip(history.points, history.values, strict=True)
+        good = [(point, value) for point, value in told if value is not None and np.isfinite(value).all()]
+        return copy.deepcopy(
+            max(good, key=lambda pair: (history.signs * pair[1])[history.target], default=None)
+        )
+
+
+def _count(given: Any, name: str, least: int) -> int:
+    if isinstance(given, bool) or not isinstance(given, numbers.Integral) or given < least:
+        raise InputError(f"{name} is a whole number, {least} or more; got {brief(given)}.")
+    return int(given)
+
+
+def _method(given: str | type | Surrogate, protocol: str, space: SearchSpace) -> Surrogate | Baseline:
+    if isinstance(given, str) and match(given, BASELINES.built_in):
+        return BASELINES.recipe(given, {}, protocol).build()
+    surrogate = given if isinstance(given, Surrogate) else SURROGATES.recipe(given, {}, protocol).build()
+    surrogate.check_space(space)
+    return surrogate

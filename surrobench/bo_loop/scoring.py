@@ -1,0 +1,95 @@
+"""Join a model to an acquisition function, giving the scores that a search climbs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from surrobench.bo_loop.acquisition import Acquisition
+from surrobench.core.seeds import generator
+from surrobench.surrogates.model import BaseSamples, DifferentiableModel, Model, Sampler
+from surrobench.surrogates.shapes import in_chunks
+
+COMPILED_CHUNK = 64
+PLAIN_CHUNK = 256
+Build = Callable[[np.ndarray], Acquisition]
+
+
+class Scorer(ABC):
+    """Scores blocks of candidates (blocks, size, dim). Use it with 64-bit floats enabled."""
+
+    model: Model
+    acquisition: Acquisition
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        scores = self._scores(x)
+        broken = ~np.isfinite(scores)
+        self.model.diagnostics.rescue("score_not_finite", broken.sum())
+        return np.where(broken, -np.inf, scores)
+
+    @abstractmethod
+    def _scores(self, x: np.ndarray) -> np.ndarray: ...
+
+
+class CompiledScorer(Scorer):
+    """Draws and acquisition as one compiled function, with its gradient."""
+
+    def __init__(
+        self, model: DifferentiableModel, build: Build, fixed: np.ndarray, size: int, base: BaseSamples
+    ) -> None:
+        self.model = model
+        self._sampler, fixed_draws = model.sampler(fixed, size, base)
+        self.acquisition = jax.device_put(build(fixed_draws))
+
+    def _scores(self, x: np.ndarray) -> np.ndarray:
+        return in_chunks(lambda chunk: _scores(self._sampler, self.acquisition, chunk), x, COMPILED_CHUNK)
+
+    def with_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        both = np.asarray(_scores_and_gradients(self._sampler, self.acquisition, x))
+        if not np.isfinite(both).all():
+            broken = ~np.isfinite(both).all(axis=1)
+            self.model.diagnostics.rescue("gradient_not_finite", broken.sum())
+            both = np.where(broken[:, None], 0.0, both)
+            both[broken, 0] = -np.inf
+        return both[:, 0], both[:, 1:].reshape(x.shape)
+
+
+@jax.jit
+def _scores(sampler: Sampler, acquisition: Acquisition, x: Array) -> Array:
+    return acquisition.score(sampler.draw(x))
+
+
+@jax.jit
+def _scores_and_gradients(sampler: Sampler, acquisition: Acquisition, x: Array) -> Array:
+    # Blocks do not interact, so one backward pass gives every block's gradient.
+    scores, backward = jax.vjp(lambda x: acquisition.score(sampler.draw(x)), x)
+    (gradients,) = backward(jnp.ones_like(scores))
+    return jnp.concatenate([scores[:, None], gradients.reshape(len(x), -1)], axis=1)
+
+
+class PlainScorer(Scorer):
+    """For a model that only draws. Each chunk is drawn jointly with the fixed points, from equal seeds."""
+
+    def __init__(self, model: Model, build: Build, fixed: np.ndarray, base: BaseSamples) -> None:
+        self.model, self._build, self._fixed, self._base = model, build, fixed, base
+
+    def _scores(self, x: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            [self._chunk(x[at : at + PLAIN_CHUNK, 0]) for at in range(0, len(x), PLAIN_CHUNK)]
+        )
+
+    def _chunk(self, x: np.ndarray) -> np.ndarray:
+        with jax.enable_x64(False):  # a user's JAX code runs as it would anywhere else
+            rng = generator(self._base.seed, "draws")
+            draws = self.model.sample(np.concatenate([self._fixed, x]), self._base.draws, rng)
+        self.acquisition = self._build(draws[:, : len(self._fixed)])
+        blocks = draws[:, len(self._fixed) :, None].swapaxes(0, 1)
+        return in_chunks(lambda chunk: _scores_of_draws(self.acquisition, chunk), blocks, COMPILED_CHUNK)
+
+
+@jax.jit
+def _scores_of_draws(acquisition: Acquisition, draws: Array) -> Array:
+    return acquisition.score(draws)

@@ -1,0 +1,146 @@
+"""Look for the candidates that an acquisition function scores highest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from surrobench.bo_loop import lbfgs
+from surrobench.bo_loop.scoring import CompiledScorer, Scorer
+from surrobench.bo_loop.settings import LoopSettings
+from surrobench.core.space import Codes, SearchSpace
+
+NEAR_SCALES = (0.005, 0.2)
+"""The range of distances, in the unit cube, at which raw samples are drawn near the best points."""
+ALTERNATIONS = 3
+"""Of continuous and discrete moves, in a space that has both."""
+GENERATIONS = 16
+CHILDREN = 24
+EVOLUTION_SCALES = (0.2, 0.002)
+
+
+@dataclass(frozen=True)
+class Search:
+    """One step's way of searching a space. `inputs` turns codes into what the model sees."""
+
+    space: SearchSpace
+    inputs: Callable[[Codes], np.ndarray]
+    settings: LoopSettings
+    best_codes: Codes
+    """The best observed points."""
+    gradients: bool
+    rng: np.random.Generator
+
+    @property
+    def kind(self) -> str:
+        size, small = self.space.size, 4 * self.settings.raw_samples
+        if self.space.listed or (size is not None and size <= small and self.settings.discrete == "moves"):
+            return "exhaustive"
+        if not len(self.space.free_columns):
+            return "local"
+        return "gradient" if self.gradients else "gradient_free"
+
+    def raw_samples(self, size: int = 1) -> tuple[Codes, int]:
+        """Codes for `raw_samples` blocks, and how many of the blocks, at the end, lie near the best points."""
+        near = int(self.settings.raw_samples * self.settings.near_best)
+        anywhere = self.space.random_codes((self.settings.raw_samples - near) * size, self.rng)
+        centres = self.best_codes[self.rng.integers(len(self.best_codes), size=near * size)]
+        scales = np.exp(self.rng.uniform(*np.log(NEAR_SCALES), size=len(centres)))
+        return np.concatenate([anywhere, self.space.perturb(centres, scales, self.rng)]), near
+
+    def candidates(self, scorer: Scorer) -> tuple[Codes, np.ndarray]:
+        """The candidates met on the way and their scores. The best may be a known point, so all are kept."""
+        if self.kind == "exhaustive":
+            codes = self.space.all_codes()
+            return codes, self._score(scorer, codes)
+        raw, near = self.raw_samples()
+        met = [(raw, self._score(scorer, raw))]
+        starts = self._starts(met[0][1], near)
+        codes, scores = raw[starts], met[0][1][starts]
+        for _ in range(ALTERNATIONS):
+            if self.kind == "gradient":
+                codes, scores = self._ascend(scorer, codes, 1)
+            elif self.kind == "gradient_free":
+                codes, scores = self._evolve(scorer, codes, scores)
+            met.append((codes, scores))
+            codes, climbed = self._climb(scorer, codes, scores, met)
+            if self.kind != "gradient" or np.array_equal(climbed, scores):
+                break
+        return np.concatenate([codes for codes, _ in met]), np.concatenate([scores for _, scores in met])
+
+    def best_block(self, scorer: Scorer, size: int) -> tuple[Codes, float]:
+        """`size` points moved together by gradient, and their score."""
+        raw, near = self.raw_samples(size)
+        blocks = raw.reshape(-1, size, *raw.shape[1:])
+        starts = blocks[self._starts(self._score(scorer, raw, size), near)]
+        codes, scores = self._ascend(scorer, np.concatenate(starts), size)
+        best = int(scores.argmax())
+        return codes[best * size : (best + 1) * size], scores[best]
+
+    def _score(self, scorer: Scorer, codes: Codes, size: int = 1) -> np.ndarray:
+        rows = 1024 * size  # a large pool is never encoded whole
+        parts = (self.inputs(codes[at : at + rows]) for at in range(0, len(codes), rows))
+        return np.concatenate([scorer(x.reshape(len(x) // size, size, -1)) for x in parts])
+
+    def _starts(self, scores: np.ndarray, near: int) -> np.ndarray:
+        """The best raw samples. Those near the best points tend to share one peak, so they get only their share."""
+        restarts, anywhere = self.settings.restarts, len(scores) - near
+        share = max(min(round(restarts * self.settings.near_best), near), restarts - anywhere)
+        ranked = np.argsort(-scores, kind="stable")
+        return np.concatenate(
+            [ranked[ranked < anywhere][: restarts - share], ranked[ranked >= anywhere][:share]]
+        )
+
+    def _ascend(self, scorer: Scorer, codes: Codes, size: int) -> tuple[Codes, np.ndarray]:
+        """Follow the gradient in the free columns, then round to points of the space."""
+        assert isinstance(scorer, CompiledScorer)
+        free, blocks = self.space.free_columns, len(codes) // size
+        x = self.inputs(codes).reshape(blocks, size, -1).copy()
+        columns = slice(None) if len(free) == x.shape[2] else free
+
+        def function(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            x[:, :, columns] = values.reshape(blocks, size, -1)
+            scores, gradients = scorer.with_gradient(x)
+            return scores, gradients[:, :, columns].reshape(blocks, -1)
+
+        ends, scores = lbfgs.maximise(
+            function, x[:, :, columns].reshape(blocks, -1), self.settings.iterations
+        )
+        codes = self.space.moved(codes, ends.reshape(len(codes), -1))
+        return codes, self._score(scorer, codes, size) if self.settings.discrete == "rounding" else scores
+
+    def _evolve(self, scorer: Scorer, codes: Codes, scores: np.ndarray) -> tuple[Codes, np.ndarray]:
+        """Replace each start by the best of its random children, with steps that shrink."""
+        codes, scores, rows = codes.copy(), scores.copy(), np.arange(len(codes))
+        for scale in np.geomspace(*EVOLUTION_SCALES, min(GENERATIONS, self.settings.iterations)):
+            parents = codes.repeat(CHILDREN, axis=0)
+            children = self.space.perturb(
+                parents, self.rng.lognormal(np.log(scale), 0.5, len(parents)), self.rng
+            )
+            child_scores = self._score(scorer, children)
+            best = rows * CHILDREN + child_scores.reshape(-1, CHILDREN).argmax(axis=1)
+            better = child_scores[best] > scores
+            codes[better], scores[better] = children[best[better]], child_scores[best[better]]
+        return codes, scores
+
+    def _climb(
+        self, scorer: Scorer, codes: Codes, scores: np.ndarray, met: list[tuple[Codes, np.ndarray]]
+    ) -> tuple[Codes, np.ndarray]:
+        """Move each start to its best discrete neighbour for as long as that gains."""
+        codes, scores = codes.copy(), scores.copy()
+        climbing = list(range(len(codes)))
+        for _ in range(self.settings.iterations):
+            climbing = list({codes[start].tobytes(): start for start in climbing}.values())  # paths merge
+            around = {start: self.space.neighbours(codes[start], self.rng) for start in climbing}
+            around = {start: near for start, near in around.items() if len(near)}
+            if not around:
+                break
+            neighbours = np.concatenate(list(around.values()))
+            found = self._score(scorer, neighbours)
+            met.append((neighbours, found))
+            climbing, ends = [], np.cumsum([len(near) for near in around.values()])
+            for (start, near), near_scores in zip(around.items(), np.split(found, ends[:-1]), strict=True):
+                if near_scores.max() > scores[start]:
+                    codes[start], scores[start] = near[near_scores.argmax()], near_scores.max()
+                    climbing.append(start)
+        return codes, scores

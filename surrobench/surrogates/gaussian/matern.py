@@ -1,0 +1,50 @@
+"""The Matérn-5/2 kernel."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from surrobench.surrogates.gaussian.prior import Prior
+from surrobench.surrogates.shapes import pytree
+
+
+@jax.custom_jvp
+def matern(squared_distance: Array) -> Array:
+    """(1 + r + r²/3) exp(-r), with r = √(5 × squared distance)."""
+    r = jnp.sqrt(5 * jnp.maximum(squared_distance, 0))
+    return (1 + r + r**2 / 3) * jnp.exp(-r)
+
+
+@matern.defjvp
+def _matern_jvp(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Array, Array]:
+    # Written out, the derivative is finite at zero distance, where that of the square root is not.
+    r = jnp.sqrt(5 * jnp.maximum(primals[0], 0))
+    return matern(primals[0]), -5 / 6 * (1 + r) * jnp.exp(-r) * tangents[0]
+
+
+def squared_distances(left: Array, right: Array) -> Array:
+    """Through one matrix product, so that no array of size n × n × d is formed."""
+    return jnp.sum(left**2, axis=1)[:, None] + jnp.sum(right**2, axis=1) - 2 * left @ right.T
+
+
+@pytree
+class MaternPrior(Prior):
+    """A constant mean, and a Matérn-5/2 kernel with one length scale per input."""
+
+    length_scale: Array
+    output_scale: Array
+    constant: Array
+
+    def features(self, x: Array) -> Array:
+        return (x - 0.5) / self.length_scale  # centred, which loses fewer digits in the distances
+
+    def mean(self, features: Array) -> Array:
+        return jnp.full(len(features), self.constant)
+
+    def covariance(self, left: Array, right: Array) -> Array:
+        return self.output_scale * matern(squared_distances(left, right))
+
+    def block_covariance(self, features: Array, size: int) -> Array:
+        if size == 1:
+            return jnp.full((len(features), 1, 1), self.output_scale)
+        return super().block_covariance(features, size)

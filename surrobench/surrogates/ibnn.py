@@ -1,0 +1,103 @@
+"""`ibnn`: a Bayesian neural network of infinite width, which is a Gaussian process."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+import jax
+import numpy as np
+from pydantic import Field
+
+from surrobench.core.errors import SettingError, describe
+from surrobench.core.settings import NonNegative, Positive
+from surrobench.core.space import Point, SearchSpace
+from surrobench.surrogates.base import Surrogate, inputs_of
+from surrobench.surrogates.gaussian.hyperpriors import Learnable, Protocol
+from surrobench.surrogates.gaussian.infinite_width import FunctionPrior, InfiniteWidthPrior
+from surrobench.surrogates.gaussian.model import GaussianModel
+from surrobench.surrogates.gaussian.prior import Prior
+from surrobench.surrogates.gaussian.process import prior_moments
+from surrobench.surrogates.gaussian.scaled import ScaledPrior, Spectrum
+from surrobench.surrogates.model import Diagnostics
+
+_ARCHITECTURE = ("depth", "activation", "weight_variance", "bias_variance")
+
+
+@dataclass(frozen=True, kw_only=True)
+class InfiniteWidthBNN(Surrogate):
+    """A Gaussian process on the kernel of an infinitely wide network.
+
+    Each weight has the variance `weight_variance` / fan-in. The kernel is multiplied by `output_scale`.
+    `kernel_fn(x1, x2, get)`, written with `jax.numpy`, replaces the network; it is passed `kernel` as `get`.
+    """
+
+    depth: Annotated[int, Field(ge=1, le=32)] = 3
+    activation: Literal["relu", "erf", "gelu", "sin"] = "relu"
+    weight_variance: Positive = 10.0
+    bias_variance: NonNegative = 1.3
+    kernel: Literal["nngp", "ntk"] = "nngp"
+    kernel_fn: Callable[..., Any] | None = None
+    priors: Protocol = "modern"
+    output_scale: Learnable = "learn"
+    noise_variance: Learnable = "learn"
+    mean: float | Literal["learn"] = "learn"
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {"priors": "paper", "output_scale": 1.0}}
+
+    def __post_init__(self) -> None:
+        for name in _ARCHITECTURE:
+            if self.kernel_fn is not None and getattr(self, name) != getattr(InfiniteWidthBNN, name):
+                raise SettingError(
+                    f'kernel_fn replaces the network, so "{name}" would do nothing. Remove it.', name
+                )
+
+    def check_space(self, space: SearchSpace) -> None:
+        if self.kernel_fn is None:
+            return
+        wanted = "kernel_fn(x1, x2, get) must use jax.numpy and return a matrix (len(x1), len(x2))"
+        try:
+            with jax.enable_x64(True):
+                shape = jax.eval_shape(
+                    self._prior().covariance, np.ones((2, space.dim)), np.ones((3, space.dim))
+                ).shape
+        except Exception as error:
+            raise SettingError(
+                f"{wanted}, but it raised {describe(error).splitlines()[0]}", "kernel_fn"
+            ) from error
+        if shape != (2, 3):
+            raise SettingError(f"{wanted}, but for 2 and 3 points it gave the shape {shape}.", "kernel_fn")
+
+    def gram(self, space: SearchSpace, points: Iterable[Point]) -> np.ndarray:
+        """The kernel between all pairs of points, before any fitting or scaling."""
+        self.check_space(space)
+        x = inputs_of(self, space, points)
+        with jax.enable_x64(True):
+            return prior_moments(self._prior(), x)[1].copy() if len(x) else np.zeros((0, 0))
+
+    def _prior(self) -> Prior:
+        if self.kernel_fn is not None:
+            return FunctionPrior(self.kernel_fn, self.kernel)
+        variances = jax.device_put((np.float64(self.weight_variance), np.float64(self.bias_variance)))
+        return InfiniteWidthPrior(*variances, self.depth, self.activation, self.kernel == "ntk")
+
+    def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> GaussianModel:
+        diagnostics = Diagnostics()
+        with jax.enable_x64(True):
+            prior = self._prior()
+            spectrum = Spectrum.of(prior_moments(prior, x)[1])
+        fitted = [
+            spectrum.fit(
+                column,
+                rng,
+                diagnostics,
+                mean=self.mean,
+                scale=self.output_scale,
+                noise_variance=self.noise_variance,
+                priors=self.priors,
+            )
+            for column in y.T
+        ]
+        means, scales, noise = np.array(fitted).T
+        diagnostics.values.update(mean=means, output_scale=scales)
+        priors = [ScaledPrior(prior, scale, mean) for scale, mean in zip(scales, means, strict=True)]
+        return GaussianModel(priors, x, y, noise, diagnostics)

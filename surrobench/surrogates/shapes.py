@@ -1,0 +1,52 @@
+"""Stable shapes. Compiling costs as much as a hundred steps, so arrays are padded to a few sizes."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeVar, dataclass_transform
+
+import jax
+import numpy as np
+
+T = TypeVar("T")
+
+
+def bucket(count: int) -> int:
+    """The padded size for `count` rows: 32, 64, 128, 192, ..., 512, then steps of at most a quarter."""
+    if count <= 32:
+        return 32
+    step = max(64, 2 ** ((count - 1).bit_length() - 3))
+    return -(-count // step) * step
+
+
+def pad(rows: np.ndarray, size: int) -> np.ndarray:
+    """Repeat the last row up to `size`. Unlike zeros, a real row is a safe input to any model."""
+    return rows[np.minimum(np.arange(size), len(rows) - 1)]
+
+
+def pad_zeros(array: np.ndarray, *shape: int) -> np.ndarray:
+    padded = np.zeros(shape, dtype=array.dtype)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded
+
+
+def padded_data(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Inputs and outputs at their bucket's size, and a mask that is 1 for the real rows."""
+    size = bucket(len(x))
+    return pad(x, size), pad(y, size), (np.arange(size) < len(x)).astype(float)
+
+
+def in_chunks(function: Callable[[np.ndarray], Any], rows: np.ndarray, size: int) -> np.ndarray:
+    """Apply a compiled row-wise function to any number of rows, always `size` at a time."""
+    parts = [np.asarray(function(pad(rows[at : at + size], size))) for at in range(0, len(rows), size)]
+    return np.concatenate(parts)[: len(rows)]
+
+
+def static(**options: Any) -> Any:
+    """A pytree field that is part of the compiled code, not an argument of it."""
+    return dataclasses.field(metadata={"static": True}, **options)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(static,))
+def pytree(cls: type[T]) -> type[T]:
+    """A frozen dataclass that passes through `jit` as an argument, so that new data compiles nothing."""
+    return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))
