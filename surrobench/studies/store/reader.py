@@ -51,7 +51,7 @@ def status(folder: str | Path) -> pd.DataFrame:
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:
     """Write CSV whose numbers keep every digit, and whose text no spreadsheet will run as a formula."""
     texts = frame.select_dtypes(exclude=["number", "bool"])
-    safe = frame.assign(**{name: texts[name].map(_inert, na_action="ignore") for name in texts})
+    safe = frame.assign(**{name: texts[name].map(_inert, na_action="ignore") for name in texts.columns})
     safe.rename(columns=_inert).to_csv(stream, index=False, lineterminator="\n")
 
 

@@ -1,0 +1,171 @@
+"""The report's sentences: what the tests support, and what a reader must know to trust the numbers."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from surrobench.studies.report.comparisons import Comparison, PairedTest
+from surrobench.studies.report.scores import MethodScores, ObjectiveScores
+from surrobench.studies.report.statistics import LEVEL, holm, pairs_needed, smallest_p_value
+from surrobench.studies.report.wording import counted, listed, number
+
+MAX_CAUSES = 3
+_COUNTS = {
+    "failed_runs": "failed run",
+    "unfinished_runs": "unfinished run",
+    "out_of_time_runs": "out-of-time run",
+    "valueless_runs": "valueless run",
+    "exhausted_runs": "exhausted run",
+    "failed_evaluations": "failed evaluation",
+    "rescues": "numerical rescue",
+}
+
+
+def description(scores: ObjectiveScores) -> str:
+    objective, budgets = scores.objective, scores.budgets
+    goals = [
+        f"{direction} {name}"
+        for direction, name in zip(objective.directions, objective.output_names, strict=True)
+        if direction
+    ]
+    parts = [listed(goals)]
+    if objective.optimum is not None:
+        parts.append(f"optimum {number(objective.optimum, 6)}")
+    if objective.size is not None and objective.size < 10**12:
+        parts.append(counted(objective.size, "possible point"))
+    shortest = f"{budgets[0]:,} to " if len(budgets) > 1 else ""
+    return " · ".join([*parts, f"{shortest}{counted(budgets[-1], 'evaluation')} per run"])
+
+
+def incidents(method: MethodScores) -> list[str]:
+    """The counts that stand beside a score, where they are not zero."""
+    return [counted(count, _COUNTS[name]) for name, count in method.counts.items() if count]
+
+
+def verdict(comparison: Comparison) -> str:
+    """One sentence. A method is named only where a corrected test is significant."""
+    methods = comparison.scores.methods
+    if len(methods) == 1:
+        return "There is one method, so nothing to test."
+    if not any(test.pairs for test in comparison.final):
+        return "Nothing can be tested: no two methods have a scored seed in common."
+    findings = {measure: _finding(tests, len(methods)) for measure, tests in comparison.families.items()}
+    if len(set(findings.values())) == 1:
+        findings = {" and on ".join(findings): findings["final best"]}
+    sentence = "; on ".join(f"{measure}, {finding}" for measure, finding in findings.items())
+    scored = np.concatenate([method.scored for method in methods])
+    caveat = "" if scored.all() else f" (from the {scored.sum():,} of {len(scored):,} runs that are scored)"
+    return f"On {sentence}{caveat}."
+
+
+def _finding(tests: list[PairedTest], methods: int) -> str:
+    beaten: dict[str, list[str]] = {}
+    for test in tests:
+        if test.better is not None and test.worse is not None:
+            beaten.setdefault(test.better, []).append(test.worse)
+    if not beaten:
+        return "no difference is significant"
+    for winner, losers in beaten.items():
+        if len(losers) == methods - 1:
+            return f"{winner} beats {listed(losers) if len(losers) <= 2 else 'every other method'}"
+    all_losers = list(dict.fromkeys(loser for losers in beaten.values() for loser in losers))
+    if len(all_losers) <= 2 and all(len(losers) == len(all_losers) for losers in beaten.values()):
+        verb = "beats" if len(beaten) == 1 else "each beat"
+        return f"{listed(list(beaten))} {verb} {listed(all_losers)}, and no other difference is significant"
+    leaders = [winner for winner in beaten if winner not in all_losers]
+    if len(leaders) == 1:
+        return f"{leaders[0]} beats {len(beaten[leaders[0]])} of the other {methods - 1} and loses to none"
+    if leaders:
+        return f"{listed(leaders)} each beat some methods and lose to none"
+    return "every method that beats one loses to another"
+
+
+def warnings(comparison: Comparison) -> Iterator[str]:
+    """What limits the verdict."""
+    scores = comparison.scores
+    if pairs := [test.pairs for test in comparison.final if test.pairs]:
+        hopeless = int((holm(np.array([smallest_p_value(count) for count in pairs])) > LEVEL).sum())
+        which = "no test can" if hopeless == len(pairs) else f"{hopeless} of the {len(pairs)} tests cannot"
+        if hopeless:
+            yield (
+                f"Too few seeds: {which} reach significance, whatever the results. "
+                f"That takes at least {pairs_needed(len(pairs))} scored seeds for "
+                f"{counted(len(pairs), 'test')}, and more where results tie."
+            )
+    if len(scores.budgets) > 1:
+        yield (
+            "Budgets differ. The table scores each method at its own budget; "
+            "each test compares its two methods at the smaller of theirs."
+        )
+    if scores.beats_optimum:
+        yield "Some values are better than the stated optimum, so their regret is negative. Check it."
+    if scores.objective.target is None:
+        yield "Several outputs are optimised, so there is no single best value and no run is scored."
+
+
+def notes(scores: ObjectiveScores) -> Iterator[str]:
+    """The fine print of an objective. Methods of which the same is true share a sentence."""
+    yield from scores.objective.notes
+    if any(method.added_noise for method in scores.methods):
+        yield "Noise was added. Scores are the true value of the best observed point, so a curve can worsen."
+    elif scores.objective.noisy:
+        yield "The objective is noisy and its true values are unknown, so the best observed value flatters."
+    if any(method.counts["exhausted_runs"] for method in scores.methods):
+        yield "An exhausted run had no new point left to try. Its best value is carried on to the budget."
+    if scores.is_race and any(np.isnan(method.best[method.scored]).any() for method in scores.methods):
+        yield "In mean regret, a run is charged the worst best-so-far of any run until its first success."
+    labels: dict[str, list[str]] = {}
+    for method in scores.methods:
+        for remark in (*_on_curve(method), *_on_search(method), *_on_failures(method)):
+            labels.setdefault(remark, []).append(method.label)
+    yield from (f"{listed(names)}: {remark}" for remark, names in labels.items())
+
+
+def _on_curve(method: MethodScores) -> Iterator[str]:
+    runs, span = method.drawn
+    if not span:
+        yield "there are no values to draw a curve from."
+        return
+    if not method.scored.any():
+        yield (
+            f"no run is scored. The curve is provisional: the mean of {counted(int(runs.sum()), 'run')} "
+            f"as far as the shortest has got, evaluation {span[-1]:,}."
+        )
+    elif not runs.all():
+        yield (
+            f"the curve and the scores cover {runs.sum():,} of {len(runs):,} runs. "
+            "They are biased if the runs that are left out would have done better or worse."
+        )
+    if span.start > 1:
+        yield f"the curve starts at evaluation {span.start:,}, the first by which all its runs have a value."
+
+
+def _on_search(method: MethodScores) -> Iterator[str]:
+    tally = method.tally
+    if steps := tally.searches["gradient_free"]:
+        share = (
+            "" if steps == tally.searches.total() else f" in {steps:,} of {tally.searches.total():,} steps"
+        )
+        reason = "" if tally.differentiable else ", as the surrogate has no gradients"
+        yield (
+            f"the acquisition was searched gradient-free{share}{reason}. That can find worse points than a "
+            "gradient search; the loop setting “search: gradient_free” puts every method on it."
+        )
+    if tally.flat:
+        yield f"the acquisition was flat for {counted(tally.flat, 'point')}, which a fallback rule chose."
+    if rescues := [f"{count:,} × {name}" for name, count in tally.rescues.items() if count]:
+        yield f"the numerical rescues were {listed(rescues)}."
+
+
+def _on_failures(method: MethodScores) -> Iterator[str]:
+    if method.tally.imputing:
+        yield "the surrogate was shown failed points with the worst value so far, to steer away from them."
+    causes = Counter(
+        textwrap.shorten(cause, 300) or "no cause given" for cause in method.runs["cause"].dropna()
+    )
+    for cause, count in causes.most_common(MAX_CAUSES):
+        yield f"{counted(count, 'run')} met “{cause}”."
+    if len(causes) > MAX_CAUSES:
+        yield "there were further causes of failure, which `surrobench status` lists."

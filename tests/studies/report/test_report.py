@@ -1,0 +1,172 @@
+"""The report as a user meets it: the folder, the page and the terminal."""
+
+import base64
+import csv
+import io
+import json
+import subprocess
+import sys
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import pytest
+from rich.console import Console
+
+from surrobench.core.errors import InputError
+from surrobench.studies.report import files, write_report
+from surrobench.studies.store import database
+from surrobench.studies.store.writer import open_writer
+from tests.studies.report.stores import Run, facts, store
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+LABELS = ["<b>a_b & 50%</b>", "$x$", "_hidden", "../x", "=1+1", "[/red]:smile:", "深度核", '"><b x="']
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.addresses, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.addresses += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def printed(report):
+    console = Console(file=io.StringIO(), width=80)
+    console.print(report.summary())
+    return console.file.getvalue()
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def figures(report):
+    return sorted(path.name for path in report.path.parent.glob("*.svg"))
+
+
+@pytest.fixture(scope="module")
+def awkward(tmp_path_factory):
+    runs = {
+        (LABELS[0], label): [Run(["<b>boom</b>", 2 + index]), [3, 1]] for index, label in enumerate(LABELS)
+    }
+    objectives = {LABELS[0]: facts(optimum=1, size=9, names=("<b>$y$\x1b[2J",))}
+    return write_report(store(tmp_path_factory.mktemp("awkward"), runs, 2, objectives, name="<b>study"))
+
+
+def test_labels_stay_text_on_the_page(awkward):
+    page = Page(awkward.path)
+    assert "b" not in page.tags
+    assert all(text in page.text for text in [*LABELS, "<b>study", "<b>boom</b>"])
+
+
+def test_labels_stay_text_in_the_figure(awkward):
+    (name,) = figures(awkward)
+    assert set(LABELS) <= set(ElementTree.parse(awkward.path.parent / name).getroot().itertext())
+
+
+def test_labels_stay_text_in_the_terminal(awkward):
+    text = printed(awkward)
+    assert all(label in text for label in LABELS)
+    assert "\x1b" not in text
+
+
+def test_labels_stay_text_in_csv(awkward):
+    expected = [label.replace("=1", "'=1") for label in LABELS]
+    assert [row["method"] for row in rows(awkward.path.with_name("summary.csv"))] == expected
+    pairs = rows(awkward.path.with_name("pairwise.csv"))
+    assert len(pairs) == 28
+    assert [(row["method_b"], row["mean_difference"]) for row in pairs[2:4]] == [
+        ("../x", "-1.5"),
+        ("'=1+1", "-2.0"),
+    ]
+
+
+def test_figure_names_are_plain_and_distinct_even_where_case_is_ignored():
+    names = [files.figure_name("curves", label) for label in [*LABELS, "x", "X", "x" * 999, "x" * 998, ".."]]
+    assert len({name.lower() for name in names}) == len(names)
+    assert all(name.isascii() and len(name) < 100 and not set(name) & set('/\\<>:" ') for name in names)
+    assert files.figure_name("curves", "branin_currin") == "curves-branin_currin.svg"
+
+
+def test_the_page_holds_its_figure_and_links_only_to_its_neighbours(awkward):
+    page, folder = Page(awkward.path), awkward.path.parent
+    (image,) = (address for address in page.addresses if address.startswith("data:image/svg+xml;base64,"))
+    assert base64.b64decode(image.partition(",")[2]) == (folder / figures(awkward)[0]).read_bytes()
+    assert all(
+        address.startswith(("data:", "#")) or (folder / address).is_file() for address in page.addresses
+    )
+    assert "script" not in page.tags
+
+
+def test_the_terminal_cuts_nothing_off_at_80_columns(tmp_path):
+    runs = {("f", "ibnn[depth=3,activation=relu]"): [[15234.5], [15235.5]], ("f", "gp"): [[9, 9], [9, 9]]}
+    budgets = dict(zip((method for _, method in runs), (1, 2), strict=True))
+    text = printed(write_report(store(tmp_path, runs, budgets, {"f": facts(optimum=9, size=5)})))
+    assert all(part in text for part in ("15235.00", "15226.00", "0.50", "0/2", "relu]", "Seeds"))
+    assert "…" not in text
+
+
+@pytest.mark.parametrize("objective", [facts(), facts(optimum=0, size=3)])
+def test_a_report_can_be_made_before_any_evaluation_while_the_writer_is_open(tmp_path, objective):
+    store(tmp_path, {("f", "a"): [[]], ("f", "b"): [[]]}, 5, {"f": objective})
+    with open_writer(tmp_path):
+        report = write_report(tmp_path)
+    assert report.path == tmp_path / "report" / "index.html"
+    assert "This study is unfinished" in Page(report.path).text
+    assert "1 unfinished run" in printed(report)
+    (pair,) = rows(report.path.with_name("pairwise.csv"))
+    assert (pair["pairs"], pair["p_value"], pair["better"]) == ("0", "", "")
+
+
+def test_several_optimised_outputs_are_not_scored_as_one(tmp_path):
+    report = write_report(store(tmp_path, {("f", "a"): [[[1, 2]]]}, 1, {"f": facts("minimize", "maximize")}))
+    assert "no single best value" in Page(report.path).text
+    assert rows(report.path.with_name("summary.csv"))[0]["best"] == ""
+
+
+def test_the_page_passes_on_what_the_objective_and_the_steps_recorded(tmp_path):
+    blind = Run([1], true=[2], diagnostics={"search": "gradient_free", "differentiable": False, "flat": 3})
+    runs = {("f", "plugin"): [blind], ("f", "gp"): [Run([1], diagnostics={"search": "gradient"})]}
+    text = Page(write_report(store(tmp_path, runs, 1, {"f": facts(notes=("Rows merged.",))})).path).text
+    assert "plugin: the acquisition was searched gradient-free, as the surrogate has no gradients" in text
+    assert text.count("searched gradient-free") == 1
+    assert all(note in text for note in ("Rows merged.", "Noise was added", "flat for 3 points"))
+
+
+def test_rewriting_removes_stale_figures_and_nothing_of_the_users(tmp_path):
+    folder = write_report(store(tmp_path, {(f, "gp"): [[1]] for f in ("a", "b", "c")}, 1)).path.parent
+    (folder / "curves-mine.svg").write_text("mine")
+    (folder / "curves-c.svg").write_text("retouched")
+    report = write_report(store(tmp_path, {("a", "gp"): [[1]]}, 1, write=False))
+    assert figures(report) == ["curves-a.svg", "curves-c.svg", "curves-mine.svg"]
+
+
+@pytest.mark.parametrize("manifest", ["{", "3", json.dumps({"../results.sqlite": ""})])
+def test_a_damaged_manifest_does_no_harm(tmp_path, manifest):
+    folder = store(tmp_path, {("f", "gp"): [[]]}, 1) / "report"
+    folder.mkdir()
+    (folder / files.MANIFEST).write_text(manifest)
+    assert write_report(tmp_path).path.is_file()
+    assert (tmp_path / database.FILE_NAME).is_file()
+
+
+def test_a_report_that_cannot_be_written_is_explained(tmp_path):
+    (store(tmp_path, {("f", "gp"): [[]]}, 1) / "report").write_text("a file")
+    with pytest.raises(InputError, match="Cannot write the report"):
+        write_report(tmp_path)
+
+
+def test_reporting_imports_nothing_heavy(tmp_path):
+    script = (
+        "import sys, surrobench.studies.report as report; report.write_report(sys.argv[1]); "
+        "print({'jax', 'scipy', 'matplotlib.pyplot', 'surrobench.objectives'} & set(sys.modules))"
+    )
+    store(tmp_path, {("f", "a"): [[1]], ("f", "b"): [[2]]}, 1)
+    assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"

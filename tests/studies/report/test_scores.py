@@ -1,0 +1,157 @@
+"""The report's numbers and verdicts, from a store to the CSV files' text."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from surrobench.studies.report import prose, tables
+from surrobench.studies.report.comparisons import compare
+from surrobench.studies.report.scores import read_scores
+from tests.studies.report.stores import Run, facts, store
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+@pytest.fixture
+def compared(tmp_path):
+    def build(runs, budget, objective=None):
+        cells = {("f", method): by_seed for method, by_seed in runs.items()}
+        _, (scores,) = read_scores(store(tmp_path, cells, budget, {"f": objective or facts()}))
+        return compare(scores)
+
+    return build
+
+
+def summary(comparison):
+    return pd.read_csv(io.StringIO(tables.summary_csv([comparison]))).set_index("method")
+
+
+def pairwise(comparison):
+    return pd.read_csv(io.StringIO(tables.pairwise_csv([comparison])))
+
+
+def levels(seeds=10, **means):
+    """One evaluation a run. Equal means alternate in the lead, and unequal ones never do."""
+    return {
+        method: [[mean + 0.01 * ((seed + index) % len(means))] for seed in range(seeds)]
+        for index, (method, mean) in enumerate(means.items())
+    }
+
+
+@pytest.mark.parametrize(("direction", "optimum"), [("minimize", -9), ("maximize", 9)])
+def test_scores_and_tests_match_scipy(compared, direction, optimum):
+    values = np.random.default_rng(0).normal([[[0]], [[0.5]], [[2]]], size=(3, 9, 4))
+    comparison = compared(dict(zip("abc", values, strict=True)), 4, facts(direction, optimum=optimum))
+    final = values.min(axis=2) if direction == "minimize" else values.max(axis=2)
+    table, tests = summary(comparison), pairwise(comparison)
+    np.testing.assert_allclose(table["best"], final.mean(axis=1))
+    np.testing.assert_allclose(table["best_standard_error"], stats.sem(final, axis=1))
+    np.testing.assert_allclose(table["regret"], np.abs(final - optimum).mean(axis=1))
+    np.testing.assert_allclose(table.iloc[0, -4:].astype(float), [16, 8, 4, 2])
+    differences = final[[0, 0, 1]] - final[[1, 2, 2]]
+    p_values = stats.wilcoxon(differences, axis=1).pvalue
+    assert list(tests["method_a"] + tests["method_b"]) == ["ab", "ac", "bc"]
+    np.testing.assert_allclose(tests["p_value"], p_values)
+    np.testing.assert_allclose(tests["p_adjusted"].min(), 3 * p_values.min())
+    np.testing.assert_allclose(tests["mean_difference"], differences.mean(axis=1))
+    assert tests["better"][1] == ("a" if direction == "minimize" else "c")
+
+
+def test_only_complete_runs_are_scored_and_the_rest_are_counted(compared):
+    runs = [
+        Run(["boom", 4, 2], diagnostics={"rescues": {"jitter": 2}}),
+        Run([6], ending="exhausted"),
+        Run([-100], ending="failed", cause="no factor"),
+        Run([-100, -100], ending="out_of_time"),
+        Run([-100]),
+        Run(["boom"] * 3),
+    ]
+    comparison = compared({"a": runs, "b": [[seed] * 3 for seed in range(6)]}, 3)
+    row, method = summary(comparison).loc["a"], comparison.scores.methods[0]
+    assert (row["best"], row["runs"], row["scored_runs"]) == (4, 6, 2)
+    assert row["failed_runs":"rescues"].tolist() == [1, 1, 1, 1, 1, 4, 6]
+    assert len(prose.incidents(method)) == 7
+    assert pairwise(comparison).loc[0, ["pairs", "mean_difference"]].tolist() == [2, 3.5]
+    assert (method.drawn[0].tolist(), method.drawn[1]) == ([True, True] + [False] * 4, range(2, 4))
+    notes = " ".join(prose.notes(comparison.scores))
+    assert all(text in notes for text in ("2 of 6 runs", "starts at evaluation 2", "no factor", "6 × jitter"))
+    assert "8 of 12 runs" in prose.verdict(comparison)
+
+
+def test_runs_are_paired_by_seed_when_each_method_lacks_another(compared):
+    tests = pairwise(compared({"a": [[], [10], [20], [30]], "b": [[1], [11], [21], []]}, 1))
+    assert tests.loc[0, ["pairs", "mean_difference", "wins"]].tolist() == [2, -1, 2]
+
+
+def test_unequal_budgets_are_compared_at_the_smaller(compared):
+    comparison = compared({"short": [[3, 2]] * 6, "long": [[5, 4, 0]] * 6}, {"short": 2, "long": 3})
+    assert summary(comparison)["best"].tolist() == [2, 0]
+    assert pairwise(comparison).loc[0, ["evaluations", "mean_difference", "better"]].tolist() == [
+        2,
+        -2,
+        "short",
+    ]
+    assert "Budgets differ" in " ".join(prose.warnings(comparison))
+
+
+def test_a_race_that_ties_at_the_end_is_decided_by_mean_regret(compared):
+    runs = {"slow": [[6, 6, 8, 10]] * 6, "quick": [Run([6, 10], ending="exhausted")] * 6}
+    comparison = compared(runs, 4, facts("maximize", optimum=10, size=5))
+    table, (test,) = summary(comparison), pairwise(comparison).to_dict("records")
+    assert table["mean_regret"].tolist() == [2.5, 1]
+    assert table["runs_at_optimum"].tolist() == [6, 6]
+    assert table["median_evaluations_to_optimum"].tolist() == [4, 2]
+    assert (test["p_value"], test["ties"], test["mean_regret_p_value"]) == (1, 6, 1 / 32)
+    assert test["mean_regret_mean_difference"] == 1.5
+    expected = "On final best, no difference is significant; on mean regret, quick beats slow."
+    assert prose.verdict(comparison) == expected
+
+
+def test_a_censored_median_is_a_bound_on_the_page_and_absent_from_the_csv(compared):
+    comparison = compared({"a": [[0.1 + 0.2, 1], [1, 1], [1, 1]]}, 2, facts(optimum=0.3, size=5))
+    assert tables.final_table(comparison.scores).rows[0][-3:-1] == ["1/3", "> 2"]
+    assert summary(comparison)["median_evaluations_to_optimum"].isna().all()
+
+
+def test_failing_at_first_does_not_lower_mean_regret(compared):
+    comparison = compared({"a": [["boom", 0]], "b": [[8, 0]]}, 2, facts(optimum=0, size=5))
+    assert summary(comparison)["mean_regret"].tolist() == [4, 4]
+
+
+def test_a_wrong_optimum_is_shown_and_not_clipped(compared):
+    comparison = compared({"a": [[1]]}, 1, facts(optimum=3))
+    assert summary(comparison)["regret"].tolist() == [-2]
+    assert "better than the stated optimum" in " ".join(prose.warnings(comparison))
+
+
+def test_the_ranks_and_not_one_outlier_name_the_winner(compared):
+    (test,) = compared({"a": [[0]] * 19 + [[1000]], "b": [[1]] * 20}, 1).final
+    assert test.mean_difference > 0
+    assert test.better == "a"
+
+
+@pytest.mark.parametrize(
+    ("means", "finding"),
+    [
+        ({"a": 0, "b": 0}, "no difference is significant"),
+        ({"a": 2, "b": 0, "c": 1}, "b beats a and c"),
+        ({"a": 0, "b": 1, "c": 2, "d": 3}, "a beats every other method"),
+        ({"a": 0, "b": 0, "c": 1}, "a and b each beat c, and no other difference is significant"),
+        ({"a": 0, "b": 0, "c": 1, "d": 2}, "a and b each beat some methods and lose to none"),
+    ],
+)
+def test_verdicts(compared, means, finding):
+    comparison = compared(levels(**means), 1)
+    assert prose.verdict(comparison) == f"On final best, {finding}."
+    assert not list(prose.warnings(comparison))
+
+
+@pytest.mark.parametrize("seeds", [1, 5])
+def test_too_few_seeds_name_no_winner_however_large_the_gap(compared, seeds):
+    comparison = compared(levels(seeds, a=0, b=1000), 1)
+    assert prose.verdict(comparison) == "On final best, no difference is significant."
+    (warning,) = prose.warnings(comparison)
+    assert "at least 6 scored seeds" in warning
