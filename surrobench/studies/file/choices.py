@@ -54,7 +54,7 @@ class Choice:
     def text(self) -> str:
         """The value as a label shows it."""
         if isinstance(self.value, str):
-            return self.value
+            return self.value.rpartition(":")[2] if self.node.is_code else self.value
         return json.dumps(self.value, ensure_ascii=False, separators=(",", ":"))
 
     @cached_property
@@ -126,11 +126,17 @@ class LayerReader:
         return f'{self._name("loop")} has no setting "{word}". {advice}'
 
     def _sweep(self, key: str, node: Node, setting: Setting) -> Sweep:
-        items = node.children()[0].listed()
+        values = node.children()[0]
+        items = values.listed()
         if len(node.value) > 1 or not items:
             raise node.error(
                 f"{self._name(key)}: a sweep has one key and at least one value, as in {{sweep: [1, 3]}}; "
                 f"got {brief(node.plain())}."
+            )
+        if setting.accepts(float) and slips.has_decimal_commas(values.written or ""):
+            raise values.error(
+                f"{self._name(key)}: {brief(values.written)} can be read in two ways. {slips.COMMA} "
+                "If these are whole numbers, put a space after every comma."
             )
         choices: dict[str, Choice] = {}
         for item in items:

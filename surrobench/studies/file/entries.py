@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Literal
@@ -20,6 +19,7 @@ Kind = Literal["objective", "surrogate", "baseline"]
 SECTIONS: dict[str, Kind] = {"objectives": "objective", "surrogates": "surrogate", "baselines": "baseline"}
 STUDY_KEYS = ("name", "seeds", *RUN_KEYS, *SECTIONS)
 MAX_LABEL = 200
+_EXAMPLES = {"objectives": "ackley, dim: 5", "surrogates": "ibnn, depth: 2", "baselines": "random"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,16 +122,11 @@ def _find(entry: Node, section: str, folder: Path) -> tuple[str, type]:
             name, cls = registry.find(given, folder)
     except InputError as error:
         for home, kind in SECTIONS.items():
-            if home != section and (name := match(given, REGISTRIES[kind].names()) or ""):
-                raise node.error(f'"{name}" belongs under {home}, not {section}. Move it there.') from None
+            if home != section and match(given, REGISTRIES[kind].names()):
+                raise node.error(f'"{given}" belongs under {home}, not {section}. Move it there.') from None
         # module:Class looks just like a pair that lacks its space.
         slip = "" if ":" in given and not given.lower().startswith("type:") else slips.in_value(given)
         raise InputError(f"{error}{slip}") from None
     if not plugins.is_reference(given):
         return name, cls
-    with suppress(KeyError):
-        return {at: name for name, at in registry.built_in.items()}[given], cls
-    return given, cls
-
-
-_EXAMPLES = {"objectives": "ackley, dim: 5", "surrogates": "ibnn, depth: 2", "baselines": "random"}
+    return next((name for name, home in registry.built_in.items() if home == given), given), cls

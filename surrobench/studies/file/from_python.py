@@ -1,6 +1,5 @@
 """Python values as a tree of nodes, with references in place of classes and functions."""
 
-import functools
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
@@ -71,7 +70,10 @@ def _reference(thing: Any, place: str) -> str:
             f"{place}: {name} is not defined in a file, so workers cannot load it. "
             "Move it to a .py file and import it from there."
         )
-    if functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module) != thing:
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if found is not thing:
         raise InputError(
             f"{place}: {Path(path).name} does not hold this {name} under that name, so workers cannot "
             "load it. Define it at the top level of a .py file."

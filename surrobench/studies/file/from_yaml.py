@@ -29,8 +29,7 @@ _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 _SPACES = str.maketrans(
     dict.fromkeys("\xa0\u2002\u2003\u2007\u2009\u202f\u3000", " ") | dict.fromkeys("\u200b\u2060\ufeff", "")
 )
-_DECIMAL_COMMA = r"-?\d+,\d+(?:[eE][-+]?\d+)?"
-_DECIMAL_COMMA_LIST = re.compile(rf"\[ *{_DECIMAL_COMMA}(?:, +{_DECIMAL_COMMA})+ *\]")
+_WHOLE_NUMBERS = re.compile(r"\[[-+\d, eE\n]*\]")
 
 
 def parse(text: str, place: Callable[[int], str]) -> Node:
@@ -146,12 +145,8 @@ class _Builder:
             yield self._node(event, depth + 1)
 
     def _list(self, start: Any, place: str, depth: int) -> Node:
-        if found := _DECIMAL_COMMA_LIST.match(self._text, start.start_mark.index):
-            raise InputError(
-                f"{place}: {brief(found[0])} can be read in two ways. {slips.COMMA} "
-                "If these are whole numbers, put a space after every comma."
-            )
-        return Node(list(self._items(depth)), place)
+        written = _WHOLE_NUMBERS.match(self._text, start.start_mark.index)
+        return Node(list(self._items(depth)), place, written[0] if written else None)
 
     def _mapping(self, start: Any, place: str, depth: int) -> Node:
         own: dict[Any, Node] = {}

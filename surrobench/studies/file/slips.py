@@ -41,5 +41,10 @@ def in_line(line: str) -> str:
     return _first(_IN_LINE, line)
 
 
+def has_decimal_commas(written: str) -> bool:
+    """Whether a list such as `[0,5, 1, 2]` seems to use two kinds of comma."""
+    return bool(re.search(r"\d,\d", written) and re.search(r",\s", written))
+
+
 def _first(slips: tuple[tuple[str, str], ...], text: str) -> str:
     return next((f" {advice}" for pattern, advice in slips if re.match(pattern, text[:300])), "")

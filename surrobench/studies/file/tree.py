@@ -1,6 +1,7 @@
 """A study as plain values, each of which remembers where it was written."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -22,7 +23,7 @@ class Node:
     place: str
     """What a message about it starts with, such as `study.yaml:12`."""
     written: str | None = None
-    """A YAML scalar's own characters, so that the label `1.10` is not taken for `1.1`."""
+    """The characters of a scalar or a list of whole numbers: the label `1.10` is not `1.1`."""
     is_code: bool = False
     """Whether it is the reference that stands for a Python class or function."""
 
@@ -66,10 +67,13 @@ def fields(
     node: Node, known: Collection[str], unknown: Callable[[str], str], mistakes: Mistakes
 ) -> dict[str, Node]:
     """A mapping's values under the known spelling of their keys. `unknown` words the message for others."""
+    alike = defaultdict(list)  # there may be thousands of labels, too many to search for each key
+    for spelling in known:
+        alike[spelling.casefold()].append(spelling)
     found: dict[str, Node] = {}
     for key, child in node.value.items():
         word = str(key)
-        name = word if word in known else match(word, known)
+        name = match(word, alike[word.strip().casefold()])
         if name is None:
             mistakes.add(child.error(unknown(word)))
         elif name in found:
