@@ -30,11 +30,12 @@ _RUNS = """
     WHERE m.cell = :cell GROUP BY m.seed ORDER BY m.seed
 """
 _STEPS = """
-    SELECT m.seed, s.diagnostics FROM members m JOIN steps s USING (run)
+    SELECT m.seed, s.diagnostics, count(*) FROM members m JOIN steps s USING (run)
     WHERE m.cell = :cell AND s.step <= (
         SELECT step FROM proposals p WHERE p.run = m.run AND p.evaluation <= :budget
         ORDER BY p.evaluation DESC LIMIT 1
     )
+    GROUP BY m.seed, s.diagnostics
 """
 _EVALUATIONS = """
     SELECT m.seed, e.evaluation, e.observed, e.noiseless, p.step, e.seconds AS evaluation_seconds,
@@ -68,15 +69,15 @@ class Tally:
 def read_tally(connection: sqlite3.Connection, cell: StoredCell) -> Tally:
     tally = Tally()
     # Parsed here, because SQLite's JSON functions refuse a NaN among the diagnostics.
-    for seed, text in connection.execute(_STEPS, {"cell": cell.cell, "budget": cell.budget}):
+    for seed, text, steps in connection.execute(_STEPS, {"cell": cell.cell, "budget": cell.budget}):
         diagnostics = json.loads(text)
         for name, count in diagnostics.get("rescues", {}).items():
-            tally.rescues[name] += count
-            tally.rescues_by_seed[seed] += count
+            tally.rescues[name] += steps * count
+            tally.rescues_by_seed[seed] += steps * count
         if "search" in diagnostics:
-            tally.searches[diagnostics["search"]] += 1
-        tally.flat += diagnostics.get("flat", 0)
-        tally.imputing += bool(diagnostics.get("imputed"))
+            tally.searches[diagnostics["search"]] += steps
+        tally.flat += steps * diagnostics.get("flat", 0)
+        tally.imputing += steps * bool(diagnostics.get("imputed"))
         tally.differentiable &= diagnostics.get("differentiable", True)
     return tally
 
