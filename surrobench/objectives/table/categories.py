@@ -1,0 +1,78 @@
+"""Read a column of text as categories, minding spellings that barely differ."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Container, Mapping, Sequence
+
+from surrobench.objectives.table.cells import Cell, Column, quote
+
+_WORD = re.compile(r"[^\W\d_]+")
+_ATOMS = re.compile(r"(cl|br|[bcnopsfih])+", re.IGNORECASE)
+_SMILES = re.compile(r"(\[[^\[\]]+\]|Cl|Br|[BCNOPSFIbcnops\d()=#+\-./\\%@:*])+")
+_STOPS = ".,;"
+_FILLERS = re.compile(r"[ _*`'\"-]|</?[a-z]+>")
+_OPPOSITES = {"no": "yes", "on": "off"}
+
+
+def read_categories(column: Column, exact: bool, notes: list[str]) -> list[str]:
+    """Each cell's category. If `exact`, spellings that differ in case are always different categories.
+
+    Otherwise Water and water are one, C1CCCCC1 and c1ccccc1 are two, and for CO and Co the user must say.
+    """
+    groups: dict[str, list[Cell]] = defaultdict(list)
+    for cell in column.counts:
+        groups[str(cell).casefold().rstrip(_STOPS)].append(cell)
+    counts = Counter(map(str, column.cells))
+    labels = {text: text for text in counts}
+    merged, apart = [], _lookalikes(groups)
+    for cells in groups.values():
+        texts = sorted({str(cell) for cell in cells})
+        if len(texts) == 1:
+            continue
+        if exact or _are_molecules(texts):
+            apart.append(texts)
+        elif _are_one_word(texts, groups):
+            merged.append(texts)
+            labels |= dict.fromkeys(texts, max(texts, key=lambda text: (counts[text], -len(text))))
+        else:
+            raise column.error(
+                cells[1],
+                f"differs from {column.cite(cells[0])} only in letter case or a final stop, which may or may "
+                "not matter. Spell them alike or, to keep them apart, add the column to categorical.",
+            )
+    for found, outcome in (
+        (merged, "one category. To keep them apart, add the column to categorical"),
+        (apart, "different categories. If they are the same, spell them alike"),
+    ):
+        if found:
+            examples = "; ".join(" and ".join(map(quote, texts[:3])) for texts in sorted(found)[:5])
+            notes.append(
+                f"In column {quote(column.name)}, similar spellings ({examples}) count as {outcome}."
+            )
+    return [labels[str(cell)] for cell in column.cells]
+
+
+def _lookalikes(groups: Mapping[str, Sequence[Cell]]) -> list[list[str]]:
+    """Spellings that only spaces, hyphens or markup tell apart."""
+    alike = defaultdict(list)
+    for key, cells in groups.items():
+        alike[_FILLERS.sub("", key)].append(str(cells[0]))
+    return [sorted(texts) for texts in alike.values() if len(texts) > 1]
+
+
+def _are_molecules(texts: Sequence[str]) -> bool:
+    """SMILES writes aromatic atoms in lower case, and they only occur in rings, which digits close."""
+    return all(_SMILES.fullmatch(text) and sum(map(str.isdigit, text)) >= 2 for text in texts)
+
+
+def _are_one_word(texts: Sequence[str], column: Container[str]) -> bool:
+    """Whether these are ordinary words. Symbols, units and formulas are short or have capitals inside."""
+    words = [word for text in texts for word in _WORD.findall(text)]
+    if not all(word.islower() or word.isupper() or word.istitle() for word in words):
+        return False
+    if len({text.rstrip(_STOPS) for text in texts}) == 1:
+        return bool(words)
+    opposite = _OPPOSITES.get(texts[0].casefold())
+    if opposite and opposite in column:
+        return True
+    return any(len(word) >= 3 and (word.lower() == "off" or not _ATOMS.fullmatch(word)) for word in words)
