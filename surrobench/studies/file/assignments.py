@@ -10,7 +10,7 @@ from surrobench.core.errors import InputError, brief, match, suggest
 from surrobench.studies.file import from_python, from_yaml
 from surrobench.studies.file.entries import SECTIONS, label_of, spelled_out
 from surrobench.studies.file.mistakes import Mistakes
-from surrobench.studies.file.tree import MAX_DEPTH, Node
+from surrobench.studies.file.tree import MAX_DEPTH, Node, composed
 
 # A swept label holds dots and equals signs of its own, inside its brackets.
 _PART = r"(?:[^.=\[]|\[[^\]]*\])+"
@@ -59,7 +59,7 @@ def _assign(root: Node, path: list[str], value: Node, folder: Path) -> Node:
 def _find_label(path: list[str], labels: list[str], section: str, value: Node) -> tuple[str, list[str]]:
     """The longest label that the path starts with, and the keys after it."""
     for length in range(len(path) - 1, 0, -1):
-        if label := match(".".join(path[:length]), dict.fromkeys(labels)):
+        if label := match(composed(".".join(path[:length])), dict.fromkeys(labels)):
             return label, path[length:]
     if label := match(".".join(path), labels):
         raise value.error(f"Name one of the entry's keys, as in {section}.{label}.budget=30.")

@@ -164,8 +164,9 @@ class LayerReader:
                 value, checked = self._checked(value, setting)
         except InputError as error:
             raise InputError(f"{error}{_advice(value)}") from None
-        # A class's settings stay as written, for a worker to read again; the run's are wanted typed.
-        return Choice(value if is_setting(key) else checked, node)
+        # A class's settings stay plain, for a worker to read again, but "2" is stored as 2.
+        quoted_number = isinstance(value, str) and type(checked) in (bool, int, float)
+        return Choice(value if is_setting(key) and not quoted_number else checked, node)
 
     def _checked(self, value: Any, setting: Setting) -> tuple[Any, Any]:
         """The value, in a list if it is a lone item where only a list will do, and its typed form."""

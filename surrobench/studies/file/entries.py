@@ -12,7 +12,7 @@ from surrobench.core.settings import Setting
 from surrobench.studies.file import slips
 from surrobench.studies.file.choices import LOOP, RUN_KEYS, Layer, LayerReader, blamed
 from surrobench.studies.file.mistakes import Mistakes
-from surrobench.studies.file.tree import Node, fields
+from surrobench.studies.file.tree import Node, composed, fields
 from surrobench.studies.plan import REGISTRIES
 
 Kind = Literal["objective", "surrogate", "baseline"]
@@ -94,9 +94,11 @@ def _label(entry: Node, type_: str) -> str:
 
 
 def read_label(node: Node, what: str) -> str:
-    if node.value is None or isinstance(node.value, list | dict):
+    if node.value is None:
+        raise node.error(f"{what} is empty. Give it a value, or remove the key.")
+    if isinstance(node.value, list | dict):
         raise node.error(f"{what} is one piece of text; got {brief(node.plain())}.")
-    label = (node.written or str(node.value)).strip()
+    label = composed(node.written or str(node.value)).strip()
     if not 1 <= len(label) <= MAX_LABEL:
         raise node.error(f"{what} has 1 to {MAX_LABEL} characters; got {len(label):,}.")
     if any(unicodedata.category(character) in ("Cc", "Cs", "Zl", "Zp") for character in label):

@@ -15,7 +15,7 @@ from ruamel.yaml.reader import ReaderError
 
 from surrobench.core.errors import InputError, brief
 from surrobench.studies.file import slips
-from surrobench.studies.file.tree import MAX_DIGITS, Node, Tally, repeated
+from surrobench.studies.file.tree import MAX_DIGITS, MAX_VALUES, Node, Tally, repeated, too_many_values
 
 _CORE_SCHEMA: tuple[tuple[re.Pattern[str], Callable[[str], Any]], ...] = (
     (re.compile("|~|null|Null|NULL"), lambda text: None),
@@ -34,6 +34,8 @@ _WHOLE_NUMBERS = re.compile(r"\[[-+\d, eE\n]*\]")
 
 def parse(text: str, place: Callable[[int], str]) -> Node:
     """The one document in `text`. `place` names a line, counted from 1, for messages."""
+    if text.count(",") + text.count("- ") > MAX_VALUES:  # the parser would take seconds to count so far
+        raise too_many_values(place(1))
     lines = _with_plain_spaces(text, place)
     text = "\n".join(lines)
     try:

@@ -11,20 +11,25 @@ QUOTES = 'Curly quotes do not quote in YAML. Use straight ones (").'
 _HYPHEN = 'An item of a list starts with a hyphen and a space, as in "- gp".'
 _LONG_DASH = "A word processor has put in a dash or a bullet. Use a plain hyphen (-)."
 _BRACKETS = "A list needs square brackets, as in [a, b]."
+_EQUALS = "Write key: value, with a colon."
+_FULL_WIDTH = (r"[^#]*[\uff01-\uff5e]", "It has full-width characters. Type them again in half width.")
 
 _IN_VALUE = (
+    _FULL_WIDTH,
     (r"[-+]?[\d.]+,\d+([eE][-+]?\d+)?$", f"{COMMA} {_BRACKETS}"),
     (r"[–—−•]", _LONG_DASH),
     (r"-[^\W\d]", _HYPHEN),
     (r"\w+:[^\s\\/]", COLON),
-    (r"\w+ ?=", "Write key: value, with a colon."),
+    (r"\w+ ?=", _EQUALS),
     (r"[\w.:]+( ?[,;] ?[\w.:]+)+$", _BRACKETS),
 )
 _IN_LINE = (
+    _FULL_WIDTH,
+    (r" *```", "This line is a Markdown code fence. Delete it, and the one that closes it."),
     (r" *[–—−•]", _LONG_DASH),
     (r" *-[^\W\d]", _HYPHEN),
     (r" *(- +)?\w+:[^\s\\/]", COLON),
-    (r" *(- +)?\w+ *=", "Write key: value, with a colon."),
+    (r" *(- +)?\w+ *=", _EQUALS),
     (f"[^#]*[{OPENING_QUOTES}]", QUOTES),
     (r'[^#"]*"[^"]*\\', "A backslash starts an escape inside double quotes. Use single quotes, or /."),
     (r"[^#{]*\{[^}#]*\w\[", 'Inside braces, a label with brackets needs quotes: {"ibnn[depth=1]": ...}.'),

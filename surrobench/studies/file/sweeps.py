@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from surrobench.studies.file.choices import Choice, Layer, Sweep
 from surrobench.studies.file.entries import Entry
 from surrobench.studies.file.mistakes import Mistakes
+from surrobench.studies.file.tree import composed
 
 MAX_SHOWN = 60
 
@@ -66,7 +67,7 @@ def _variants(entry: Entry, inherited: Layer) -> Iterator[Variant]:
 
 def _shown(key: str, sweep: Sweep) -> list[str]:
     """`key=value` for each choice, or `key=#position` where the values would make poor labels."""
-    texts = [choice.text for choice in sweep.choices]
+    texts = [composed(choice.text) for choice in sweep.choices]
     if len(set(texts)) < len(texts) or any(len(t) > MAX_SHOWN or not t.isprintable() for t in texts):
         texts = [f"#{position}" for position in range(1, len(texts) + 1)]
     return [f"{key}={text}" for text in texts]

@@ -1,6 +1,7 @@
 """A study as plain values, each of which remembers where it was written."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -63,6 +64,11 @@ def _text_keys(mapping: dict[Any, Node]) -> list[str]:
     return [key for key in mapping if isinstance(key, str)]
 
 
+def composed(text: str) -> str:
+    """One spelling for an accented letter, which macOS often stores as a letter and an accent."""
+    return unicodedata.normalize("NFC", text)
+
+
 def fields(
     node: Node, known: Collection[str], unknown: Callable[[str], str], mistakes: Mistakes
 ) -> dict[str, Node]:
@@ -72,7 +78,7 @@ def fields(
         alike[spelling.casefold()].append(spelling)
     found: dict[str, Node] = {}
     for key, child in node.value.items():
-        word = str(key)
+        word = composed(str(key))
         name = match(word, alike[word.strip().casefold()])
         if name is None:
             mistakes.add(child.error(unknown(word)))
@@ -85,6 +91,13 @@ def fields(
 
 def repeated(key: object, first: Node, second: Node) -> InputError:
     return second.error(f'The key "{key}" is given twice, here and at {first.place}. Remove one.')
+
+
+def too_many_values(place: str) -> InputError:
+    return InputError(
+        f"{place}: The study holds more than the limit of {MAX_VALUES:,} values, counting every use of "
+        "an alias. Split it."
+    )
 
 
 class Tally:
@@ -101,9 +114,6 @@ class Tally:
                 "Flatten them."
             )
         if self._count > MAX_VALUES:
-            raise InputError(
-                f"{place}: The study holds more than the limit of {MAX_VALUES:,} values, counting every "
-                "use of an alias. Split it."
-            )
+            raise too_many_values(place)
         if isinstance(value, str) and _NOT_TEXT.search(value):
             raise InputError(f"{place}: The text holds a code that is no character. Type it again.")

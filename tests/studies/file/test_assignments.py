@@ -45,6 +45,12 @@ def test_an_assignment_equals_an_edit(read, assignment, before, after):
     assert read(STUDY, assignment) == read(STUDY.replace(before, after)) != read(STUDY)
 
 
+def test_a_label_is_found_however_its_accents_are_stored(read):
+    text = "objectives: {type: branin, overrides: {e\u0301: {batch: 2}}}\nbaselines: {type: random, label: é}"
+    (cell,) = read(text, "baselines.e\u0301.budget=30").cells
+    assert (cell.method, cell.setup.batch, cell.budget) == ("é", 2, 30)
+
+
 def test_assignments_apply_in_order_and_may_be_a_mapping(read):
     expected = read(STUDY, "budget=1", "budget=30", "seeds=3")
     assert expected.cells[0].budget == 30

@@ -20,6 +20,7 @@ TOO_MUCH = {
         "limit of 200,000 values",
     ),
     "aliases of long text": (f"- &a {'x' * 50_000}\n" + "- *a\n" * 1000, "limit of 200,000 values"),
+    "values": ("seeds: [" + "1," * 500_000 + "]", "limit of 200,000 values"),
     "recursion": ("objectives: &a [*a]", "inside its own anchor"),
     "recursive merge": ("loop: &a {<<: *a}", "inside its own anchor"),
     "digits": ("budget: " + "9" * 5000, "400 digits"),
