@@ -22,7 +22,13 @@ _HOMES = {
     "Result": "objectives.base",
     "Space": "core.vector",
     "SurrobenchError": "core.errors",
+    "available": "studies.catalogue",
+    "init": "studies.commands",
+    "load": "studies.store.reader",
     "objective": "objectives",
+    "report": "studies.commands",
+    "run": "studies.commands",
+    "status": "studies.store.reader",
     "surrogate": "surrogates",
 }
 __all__ = list(_HOMES)

@@ -10,6 +10,7 @@ from jax import Array
 
 from surrobench.bo_loop.acquisition import Acquisition
 from surrobench.core.seeds import generator
+from surrobench.surrogates.compiling import compiled
 from surrobench.surrogates.model import BaseSamples, DifferentiableModel, Model, Sampler
 from surrobench.surrogates.shapes import in_chunks
 
@@ -57,12 +58,12 @@ class CompiledScorer(Scorer):
         return both[:, 0], both[:, 1:].reshape(x.shape)
 
 
-@jax.jit
+@compiled
 def _scores(sampler: Sampler, acquisition: Acquisition, x: Array) -> Array:
     return acquisition.score(sampler.draw(x))
 
 
-@jax.jit
+@compiled
 def _scores_and_gradients(sampler: Sampler, acquisition: Acquisition, x: Array) -> Array:
     # Blocks do not interact, so one backward pass gives every block's gradient.
     scores, backward = jax.vjp(lambda x: acquisition.score(sampler.draw(x)), x)
@@ -90,6 +91,6 @@ class PlainScorer(Scorer):
         return in_chunks(lambda chunk: _scores_of_draws(self.acquisition, chunk), blocks, COMPILED_CHUNK)
 
 
-@jax.jit
+@compiled
 def _scores_of_draws(acquisition: Acquisition, draws: Array) -> Array:
     return acquisition.score(draws)

@@ -21,10 +21,7 @@ def load(reference: str, folder: Path) -> Any:
     source, _, name = (part.strip() for part in reference.rpartition(":"))
     if not source or not name or name.endswith(".py"):
         raise InputError(f'"{reference}" names nothing inside the file. Write it as file.py:Name.')
-    if source.endswith(".py"):
-        found: Any = _load_file(resolve_path(source, folder))
-    else:
-        found = _load_module(source)
+    found: Any = _source(reference, folder)
     for part in name.split("."):
         if not hasattr(found, part):
             known = [key for key, value in vars(found).items() if callable(value) and key[0] != "_"]
@@ -41,25 +38,39 @@ def resolve_path(path: str | Path, folder: Path) -> Path:
     ).resolve()
 
 
-def source_digest(thing: Any) -> str:
-    """A hash of the file that defines a class or function, whatever its line ends."""
-    module = inspect.getmodule(thing)
-    path = getattr(module, "__file__", None)
-    if path is None or not Path(path).is_file():
-        raise InputError(
-            f"{getattr(thing, '__name__', thing)} is not defined in a file, so workers cannot load it. "
-            "Move it to a .py file and name it as file.py:Name."
-        )
-    return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+def source_digests(reference: str | None, found: Any, folder: Path) -> list[str]:
+    """Hashes of the files behind a plug-in: the one named, and those that define it and its base classes."""
+    modules = [inspect.getmodule(part) for part in getattr(found, "__mro__", [found])]
+    if reference is not None and is_reference(reference):
+        modules.append(_source(reference, folder))
+    foreign = {"surrobench", *sys.stdlib_module_names}
+    paths = {
+        Path(file)
+        for module in modules
+        if module
+        and module.__name__.split(".")[0] not in foreign
+        and (file := getattr(module, "__file__", None))
+    }
+    return sorted(hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for path in paths)
 
 
-def _load_module(name: str) -> types.ModuleType:
+def _source(reference: str, folder: Path) -> types.ModuleType:
+    source = reference.rpartition(":")[0].strip()
+    if source.endswith(".py"):
+        return _load_file(resolve_path(source, folder))
+    _search_last(folder)
     try:
-        return importlib.import_module(name)
-    except Exception as error:
+        return importlib.import_module(source)
+    except (Exception, SystemExit) as error:
         raise InputError(
-            f'Importing "{name}" failed: {describe(error)}. Install it, or name a file as file.py:Name.'
+            f'Importing "{source}" failed: {describe(error)}. Install it, or name a file as file.py:Name.'
         ) from error
+
+
+def _search_last(folder: Path) -> None:
+    """Let the modules in a folder be imported, without letting them shadow installed ones."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
 
 
 def _load_file(path: Path) -> types.ModuleType:
@@ -73,8 +84,7 @@ def _load_file(path: Path) -> types.ModuleType:
         return sys.modules[name]
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(path)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for the modules beside it
+    _search_last(path.parent)
     try:
         exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
     except (Exception, SystemExit) as error:

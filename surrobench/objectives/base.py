@@ -1,5 +1,6 @@
 """What an objective is."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -79,6 +80,10 @@ def check_objective(objective: Objective, name: str) -> None:
         check_transform(objective.transform)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
+    try:
+        inspect.signature(objective.evaluate).bind({}, seed=0)
+    except TypeError:
+        raise InputError(f"{name} needs the method: def evaluate(self, point, seed=0)") from None
     optimum = objective.optimum
     if optimum is not None and not (is_number(optimum) and math.isfinite(optimum)):
         raise InputError(

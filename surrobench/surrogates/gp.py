@@ -1,25 +1,22 @@
 """`gp`: the Gaussian process that Bayesian optimisation uses by default."""
 
 import functools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from surrobench.core.errors import SettingError
 from surrobench.core.settings import Positive
 from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.gaussian import hyperpriors
-from surrobench.surrogates.gaussian.evidence import log_evidence, minimise
+from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, Protocol, log_bounds
 from surrobench.surrogates.gaussian.matern import MaternPrior
 from surrobench.surrogates.gaussian.model import GaussianModel
 from surrobench.surrogates.model import Diagnostics
-from surrobench.surrogates.shapes import padded_data
 
 LENGTH_SCALE_BOUNDS = (0.025, 1e4)
 OUTPUT_SCALE_BOUNDS = (1e-3, 1e3)
@@ -79,30 +76,43 @@ class MaternGP(Surrogate):
             hyperpriors.NOISE_START,
             *[hyperpriors.length_scale_prior("modern", dim).log_mode] * dim,
         ]
-        with jax.enable_x64(True):
-            data = jax.device_put(padded_data(x, y))
-
-            def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-                both = np.asarray(_loss_and_gradient(parameters, *data, self.priors))
-                return both[0], both[1:]
-
-            return minimise(loss, np.array(start, dtype=float), np.array(bounds), rng, diagnostics)
+        loss = functools.partial(negative_log_posterior, x=x, y=y, priors=self.priors)
+        return minimise(loss, np.array(start, dtype=float), np.array(bounds), rng, diagnostics)
 
 
-def _loss(parameters: Array, x: Array, y: Array, mask: Array, priors: Protocol) -> Array:
+def negative_log_posterior(
+    parameters: np.ndarray, x: np.ndarray, y: np.ndarray, priors: Protocol
+) -> tuple[float, np.ndarray]:
+    """Per observation and up to a constant, with its gradient.
+
+    In NumPy, since LAPACK's symmetric inverse, no padding and no compilation make it several times faster
+    than the same in JAX.
+    """
     mean, log_output_scale, log_noise, log_scales = *parameters[:3], parameters[3:]
-    prior = MaternPrior(jnp.exp(log_scales), jnp.exp(log_output_scale), mean)
-    features = prior.features(x)
-    log_posterior = (
-        log_evidence(prior.covariance(features, features), y - mean, jnp.exp(log_noise), mask)
-        + hyperpriors.length_scale_prior(priors, x.shape[1]).log_density(log_scales).sum()
-        + hyperpriors.OUTPUT_SCALE_PRIOR.log_density(log_output_scale)
-        + hyperpriors.NOISE_PRIORS[priors].log_density(log_noise)
+    output_scale, noise = math.exp(log_output_scale), math.exp(log_noise)
+    features = (x - 0.5) * (math.sqrt(5) * np.exp(-log_scales))
+    squares = features**2
+    half_norms = squares.sum(axis=1) / 2
+    r2 = np.maximum(-2 * (features @ features.T - half_norms - half_norms[:, None]), 0)
+    r = np.sqrt(r2)
+    decay = np.exp(log_output_scale - r)
+    falloff = (1 + r) * decay  # -6 dk/d(r²)
+    gram = falloff + r2 * decay / 3
+    gram.flat[:: len(x) + 1] = output_scale
+
+    value, slope, alpha = log_evidence_and_slope(gram, noise, y - mean)
+    weights = slope * falloff
+    scale_slopes = 2 / 3 * (weights.sum(axis=0) @ squares - (features * (weights @ features)).sum(axis=0))
+
+    scale_prior, noise_prior = (
+        hyperpriors.length_scale_prior(priors, x.shape[1]),
+        hyperpriors.NOISE_PRIORS[priors],
     )
-    return -log_posterior / mask.sum()
-
-
-@functools.partial(jax.jit, static_argnames="priors")
-def _loss_and_gradient(parameters: Array, x: Array, y: Array, mask: Array, priors: Protocol) -> Array:
-    value, gradient = jax.value_and_grad(_loss)(parameters, x, y, mask, priors)
-    return jnp.append(value, gradient)
+    value += scale_prior.log_density(log_scales).sum() + noise_prior.log_density(log_noise)
+    value += hyperpriors.OUTPUT_SCALE_PRIOR.log_density(log_output_scale)
+    gradient = [
+        alpha.sum(),
+        np.vdot(slope, gram) + hyperpriors.OUTPUT_SCALE_PRIOR.slope(log_output_scale),
+        noise * slope.trace() + noise_prior.slope(log_noise),
+    ]
+    return -value / len(x), -np.concatenate([gradient, scale_slopes + scale_prior.slope(log_scales)]) / len(x)

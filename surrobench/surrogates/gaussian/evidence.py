@@ -3,11 +3,9 @@
 import math
 from collections.abc import Callable
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from scipy import optimize
+from scipy.linalg import lapack
 
 from surrobench.surrogates.model import Diagnostics
 
@@ -15,31 +13,24 @@ MAX_ITERATIONS = 500
 RESTARTS = 2
 
 
-def log_evidence(gram: Array, residual: Array, noise_variance: Array, mask: Array) -> Array:
-    """log N(residual | 0, gram + noise I) over the rows where `mask` is 1."""
-    covariance = gram * (mask[:, None] * mask) + jnp.diag(mask * noise_variance + (1 - mask))
-    return _log_density(covariance, residual * mask) - 0.5 * math.log(2 * math.pi) * mask.sum()
+def log_evidence_and_slope(
+    gram: np.ndarray, noise_variance: float, residual: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """log N(residual | 0, K) for K = gram + noise I, its derivative (ααᵀ - K⁻¹) / 2 by K, and α = K⁻¹ residual.
 
-
-@jax.custom_vjp
-def _log_density(covariance: Array, residual: Array) -> Array:
-    return _forward(covariance, residual)[0]
-
-
-def _forward(covariance: Array, residual: Array) -> tuple[Array, tuple[Array, Array]]:
-    factor = jax.lax.linalg.cholesky(covariance, symmetrize_input=False)
-    whitener = jax.lax.linalg.triangular_solve(factor, jnp.eye(len(factor)), left_side=True, lower=True)
-    white = whitener @ residual
-    return -0.5 * white @ white - jnp.log(factor.diagonal()).sum(), (whitener, white @ whitener)
-
-
-def _backward(saved: tuple[Array, Array], cotangent: Array) -> tuple[Array, Array]:
-    # The textbook gradient, (ααᵀ - K⁻¹) / 2, costs a fraction of differentiating through the factorisation.
-    whitener, alpha = saved
-    return 0.5 * cotangent * (jnp.outer(alpha, alpha) - whitener.T @ whitener), -cotangent * alpha
-
-
-_log_density.defvjp(_forward, _backward)
+    The value is NaN if K is not positive definite.
+    """
+    size = len(gram)
+    covariance = gram.copy()
+    covariance.flat[:: size + 1] += noise_variance
+    factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+    if failed:
+        return math.nan, np.zeros_like(gram), np.zeros(size)
+    alpha = lapack.dpotrs(factor, residual, lower=True)[0]
+    value = -0.5 * (residual @ alpha + size * math.log(2 * math.pi)) - np.log(factor.diagonal()).sum()
+    half = lapack.dpotri(factor, lower=True, overwrite_c=True)[0]  # the lower triangle of K⁻¹
+    half.flat[:: size + 1] /= 2
+    return value, (np.outer(alpha, alpha) - half - half.T) / 2, alpha
 
 
 def minimise(

@@ -10,6 +10,7 @@ from jax import Array
 
 from surrobench.surrogates.gaussian.factor import cholesky, invert
 from surrobench.surrogates.gaussian.prior import Prior
+from surrobench.surrogates.compiling import compiled
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.shapes import bucket, pad, pad_zeros, pytree
 
@@ -38,7 +39,7 @@ class Process:
         return features, self.prior.mean(features) + v @ self.residual, v
 
 
-@jax.jit
+@compiled
 def prior_at(prior: Prior, x: Array) -> tuple[Any, Array, Array]:
     features = prior.features(x)
     return features, prior.mean(features), prior.covariance(features, features)
@@ -69,7 +70,7 @@ def condition(
     return Process(prior, features, *arrays), float(log_evidence)
 
 
-@jax.jit
+@compiled
 def marginals(process: Process, x: Array) -> Array:
     """Of shape (points, 2, outputs): the posterior mean and variance."""
     features, mean, v = process.project(x)
@@ -78,7 +79,7 @@ def marginals(process: Process, x: Array) -> Array:
     return jnp.stack([mean.reshape(len(x), -1), variance.reshape(len(x), -1)], axis=1)
 
 
-@jax.jit
+@compiled
 def _joint(process: Process, x: Array) -> tuple[Any, Array, Array, Array, Array]:
     features, mean, v = process.project(x)
     gram = process.prior.covariance(features, features)

@@ -1,0 +1,3 @@
+from surrobench.studies.cli import main
+
+main()

@@ -1,0 +1,51 @@
+"""What exists: objectives, surrogates, baselines, the loop's settings and the shipped studies."""
+
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from surrobench.bo_loop.settings import LoopSettings
+from surrobench.core.errors import InputError
+from surrobench.core.settings import REQUIRED, Setting, settings_of
+from surrobench.studies.file import shipped_studies
+from surrobench.studies.plan import REGISTRIES
+
+
+def available() -> pd.DataFrame:
+    """One row for each thing that a study can name: its `kind`, `name`, `summary` and `settings`.
+
+    `settings` maps each setting to its default, or to "(required)"; `choices` has the words that it takes.
+    """
+    rows = []
+    for kind, registry in REGISTRIES.items():
+        for name in registry.names():
+            try:
+                cls = registry.find(name, Path.cwd())[1]
+                rows.append(_row(kind, name, _summary(cls), registry.settings(cls)))
+            except InputError as error:  # one broken installed plug-in must not hide the rest
+                rows.append(_row(kind, name, f"Cannot be loaded: {error}", {}))
+    rows.append(
+        _row("loop", "loop", "How a batch is chosen, given a fitted surrogate.", settings_of(LoopSettings))
+    )
+    for name, path in shipped_studies().items():
+        rows.append(_row("study", name, path.read_text(encoding="utf-8").splitlines()[0].lstrip("# "), {}))
+    return pd.DataFrame(rows)
+
+
+def _summary(cls: type) -> str:
+    return inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0].replace("\n", " ")
+
+
+def _row(kind: str, name: str, summary: str, settings: Mapping[str, Setting]) -> dict[str, Any]:
+    return {
+        "kind": kind,
+        "name": name,
+        "summary": summary,
+        "settings": {
+            key: "(required)" if s.default is REQUIRED else s.default for key, s in settings.items()
+        },
+        "choices": {key: setting.choices for key, setting in settings.items() if setting.choices},
+    }

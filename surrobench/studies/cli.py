@@ -1,0 +1,131 @@
+"""The command line. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+import surrobench as sb
+from surrobench.core.errors import InputError, SurrobenchError
+from surrobench.studies.terminal import say
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"surrobench {sb.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def surrobench(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Find out which surrogate model should drive Bayesian optimisation on your problem, and why."""
+
+
+@app.command()
+def run(
+    study: Annotated[str, typer.Argument(help="A study file, or the name of a shipped study.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The results folder.", show_default="results/NAME")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Runs at a time.", show_default="the number of cores")
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Change the study, as in budget=30. May be repeated."
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list the runs, and what is done.")] = False,
+) -> None:
+    """Run a study, then report. The same command again does only what is missing."""
+    runs = sb.run(study, out, workers=workers, settings=settings or (), dry_run=dry_run)
+    from surrobench.studies import views
+
+    if dry_run:
+        views.print_runs(Console(), runs)
+        return
+    views.print_failures(Console(stderr=True), runs)
+    raise typer.Exit(FAILED if views.any_failed(runs) else 0)
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Write DIR/report/index.html, with figures and tables beside it."""
+    sb.report(folder)
+
+
+@app.command()
+def export(folder: Folder) -> None:
+    """Print CSV, one row per evaluation."""
+    from surrobench.studies.store.reader import load, write_csv
+
+    frame = load(folder)
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    write_csv(frame, sys.stdout)
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show progress and failures."""
+    from surrobench.studies import views
+
+    runs, console = sb.status(folder), Console()
+    views.print_runs(console, runs)
+    views.print_failures(console, runs)
+    raise typer.Exit(FAILED if views.any_failed(runs) else 0)
+
+
+@app.command("list")
+def list_() -> None:
+    """List the objectives, surrogates, baselines and shipped studies, with their settings."""
+    from surrobench.studies import views
+
+    views.print_catalogue(Console(), sb.available())
+
+
+@app.command()
+def init(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.yaml")) -> None:
+    """Write a commented starter study."""
+    say(Console(), f"Wrote {sb.init(path)}. Edit it, then: surrobench run {path}")
+
+
+def main() -> None:
+    """Run a command, and exit with the truth: 1 if a run failed, 2 for bad input, 130 after Ctrl-C."""
+    interrupts: list[int] = []
+
+    def interrupt(number: int, _: Any) -> None:
+        interrupts.append(number)
+        raise KeyboardInterrupt
+
+    def unraisable(event: Any) -> None:
+        # Ctrl-C landed in a finaliser, which cannot raise. The store and the workers survive any exit.
+        if event.exc_type is KeyboardInterrupt:
+            os._exit(INTERRUPTED)
+        sys.__unraisablehook__(event)
+
+    signal.signal(signal.SIGINT, interrupt)
+    sys.unraisablehook = unraisable
+    try:
+        app(prog_name="surrobench")
+    except BaseException as error:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if interrupts:  # an import may have turned it into some other error
+            print("Interrupted. Nothing stored is lost: the same command carries on.", file=sys.stderr)
+            sys.exit(INTERRUPTED)
+        if not isinstance(error, SurrobenchError | OSError):
+            raise
+        say(Console(stderr=True), str(error))
+        sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILED)

@@ -1,0 +1,116 @@
+"""What the command line does, as functions."""
+
+import contextlib
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from surrobench.core.errors import InputError, brief
+from surrobench.studies.file import STARTER, read_study
+from surrobench.studies.running.coordinator import Coordinator
+from surrobench.studies.running.progress import show_progress
+from surrobench.studies.running.schedule import Schedule, Task
+from surrobench.studies.store import database
+from surrobench.studies.store.writer import open_writer, standings
+from surrobench.studies.terminal import counted, say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_WORKERS = 1024
+
+
+def run(
+    study: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    workers: int | None = None,
+    settings: Mapping[str, Any] | Sequence[str] = (),
+    dry_run: bool = False,
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """Run what is missing of a study, and write its report.
+
+    `study` is a file, the name of a shipped study, or a mapping with a file's keys. `out` is by default
+    `results/` and the study's name; `workers` is by default the number of cores. `settings` changes the
+    study as `--set` does. With `dry_run`, nothing is run or written.
+
+    Returns a row per run, as `status` does. A run that fails raises nothing: its `state` says so.
+    """
+    if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
+        raise InputError(f"workers is a whole number from 1 to {MAX_WORKERS}; got {brief(workers)}.")
+    schedule = Schedule(read_study(study, settings))
+    folder = Path(out).expanduser() if out is not None else Path("results", _folder_name(schedule.study.name))
+    console = Console(stderr=True, quiet=quiet)
+    for label, facts in schedule.study.objectives.items():
+        for note in facts.notes:
+            say(console, f"{label}: {note}")
+    if dry_run:
+        return _preview(schedule, folder)
+
+    with open_writer(folder) as writer:
+        writer.register(schedule.study, schedule.hashes, schedule.identities)
+        tasks = schedule.missing(standings(writer.connection))
+        workers = min(workers or _cores(), len(tasks))
+        todo = f"{len(tasks):,} to do on {counted(workers, 'worker')}" if tasks else "all done"
+        say(console, f"{schedule.study.name}: {counted(len(schedule.hashes), 'run')}, {todo}, in {folder}")
+        with show_progress(tasks, workers, console) as progress:
+            Coordinator(tasks, writer, workers, progress).run()
+        report(folder, quiet=quiet)
+
+    from surrobench.studies.store.reader import status
+
+    return status(folder)
+
+
+def report(folder: str | Path, *, quiet: bool = False) -> Path:
+    """Write `report/index.html` in a results folder, print the summary, and return the page's path."""
+    from surrobench.studies.report import write_report
+
+    written = write_report(folder)
+    console = Console(quiet=quiet)
+    console.print(written.summary())
+    say(console, f"Report: {written.path}")
+    return written.path
+
+
+def init(path: str | Path = "study.yaml") -> Path:
+    """Write a commented starter study. An existing file is never replaced."""
+    try:
+        with Path(path).open("x", encoding="utf-8") as file:
+            file.write(STARTER)
+    except FileExistsError:
+        raise InputError(f"{path} exists, and was left as it is. Give the new study another name.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    return Path(path)
+
+
+def _preview(schedule: Schedule, folder: Path) -> "pd.DataFrame":
+    import pandas as pd
+
+    stored = {}
+    if (folder / database.FILE_NAME).is_file():
+        with contextlib.suppress(database.NoResults), database.reading(folder) as connection:
+            stored = standings(connection)
+    rows = [
+        (t.cell.objective, t.cell.method, t.seed, t.cell.budget, min(t.evaluations, t.cell.budget), _state(t))
+        for t in schedule.tasks(stored)
+    ]
+    return pd.DataFrame(rows, columns=["objective", "method", "seed", "budget", "evaluations", "state"])
+
+
+def _state(task: Task) -> str:
+    return "done" if task.evaluations >= task.cell.budget else task.ending or "unfinished"
+
+
+def _folder_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "study"
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

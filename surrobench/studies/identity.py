@@ -1,0 +1,111 @@
+"""What makes two runs the same run.
+
+A run's hash covers its resolved settings, its seed, each component's `revision`, and the content, never
+the path, of each file that it reads. Labels and the budget are left out. So is a setting that a class
+lists in `added_settings`, for as long as it has the value given there: that keeps stored runs valid
+when a later release adds a setting.
+"""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from surrobench.core import plugins
+from surrobench.core.errors import InputError
+from surrobench.studies.plan import Component, Setup
+
+RUN_REVISION = 1
+"""Raise it when the initial design, the seeds or the order of a run change."""
+
+
+class Identities:
+    """Describes setups, reading each file only once."""
+
+    def __init__(self) -> None:
+        self._components: dict[str, dict[str, Any]] = {}
+
+    def of(self, setup: Setup, time_limit: float | None) -> dict[str, Any]:
+        """Everything but the seed, as plain data."""
+        identity = {
+            "revision": RUN_REVISION,
+            "objective": self._component(setup.objective),
+            "method": self._component(setup.method),
+            "initial": setup.initial,
+            "batch": setup.batch,
+            "concurrency": setup.concurrency,
+            "evaluation_timeout": setup.evaluation_timeout,
+            "time_limit": time_limit,
+        }
+        if setup.method.kind == "surrogate":
+            loop = _without_added(type(setup.loop), dataclasses.asdict(setup.loop))
+            identity["loop"] = {"revision": setup.loop.revision, **loop}
+        return {key: value for key, value in identity.items() if value is not None}
+
+    def _component(self, component: Component) -> dict[str, Any]:
+        key = repr(component)
+        if key not in self._components:
+            self._components[key] = _describe(component)
+        return self._components[key]
+
+
+def run_hash(identity: Mapping[str, Any], seed: int) -> str:
+    return hashlib.sha256(json.dumps([identity, seed], sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _describe(component: Component) -> dict[str, Any]:
+    recipe = component.recipe()
+    written = {str(key).strip().lower(): value for key, value in component.settings.items()}
+    settings = {
+        name: _function(written.get(name.lower()), value, component.folder)
+        if callable(value)
+        else _plain(value)
+        for name, value in _without_added(recipe.cls, recipe.settings | recipe.shared).items()
+    }
+    described = {"type": recipe.name, "revision": getattr(recipe.cls, "revision", 1), "settings": settings}
+    if not recipe.built_in:
+        described |= _function(component.type, recipe.cls, component.folder)
+    return described
+
+
+def _without_added(cls: type, settings: Mapping[str, Any]) -> dict[str, Any]:
+    added = getattr(cls, "added_settings", {})
+    return {name: value for name, value in settings.items() if name not in added or value != added[name]}
+
+
+def _function(reference: Any, found: Any, folder: Path) -> dict[str, Any]:
+    named = reference if isinstance(reference, str) and plugins.is_reference(reference) else None
+    name = named.rpartition(":")[2].strip() if named else getattr(found, "__qualname__", type(found).__name__)
+    return {"type": name, "source": plugins.source_digests(named, found, folder)}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Path):
+        return {"content": _content(value)}
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=repr)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    # What is left unconverted can only be a constructor's default, which the hash of its file covers.
+    return to_jsonable_python(value, fallback=lambda other: type(other).__name__)
+
+
+def _content(path: Path) -> Any:
+    try:
+        if path.is_dir():
+            files = sorted(file for file in path.rglob("*") if file.is_file())
+            listing = [[file.relative_to(path).as_posix(), _content(file)] for file in files]
+            return hashlib.sha256(json.dumps(listing).encode()).hexdigest()
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. A setting of type Path names an input, whose content is "
+            "part of the run. For any other path, use the type str."
+        ) from None

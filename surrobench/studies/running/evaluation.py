@@ -1,0 +1,41 @@
+"""One evaluation. Whatever the objective does, the outcome is a record."""
+
+import copy
+import json
+import time
+from typing import Any
+
+import numpy as np
+
+from surrobench.core.errors import describe
+from surrobench.core.outputs import check_transform, read_value
+from surrobench.core.space import Point
+from surrobench.objectives.base import Objective, Result
+from surrobench.objectives.noise import NoisyResult
+from surrobench.studies.store.records import EvaluationRecord
+
+MAX_CAUSE = 2000
+
+
+def evaluate(objective: Objective, point: Point, number: int, seed: int, outputs: int) -> EvaluationRecord:
+    start = time.perf_counter()
+    try:
+        given = objective.evaluate(copy.deepcopy(point), seed=seed)
+        seconds = time.perf_counter() - start
+        result = given if isinstance(given, Result) else Result(given)
+        values = read_value(result.values, outputs)
+        check_transform(objective.transform, values)
+        extras = json.dumps(dict(result.extras), default=_plain) if result.extras else None
+    except (Exception, SystemExit) as error:
+        return EvaluationRecord(number, time.perf_counter() - start, cause=describe(error)[:MAX_CAUSE])
+    cost = None if result.cost is None else float(result.cost)
+    if not np.isfinite(values).all():
+        cause = f"The objective returned {', '.join(map(str, values))}."
+        return EvaluationRecord(number, seconds, cost=cost, cause=cause, extras=extras)
+    noiseless = result.true_values.tolist() if isinstance(result, NoisyResult) else None
+    return EvaluationRecord(number, seconds, values.tolist(), noiseless, cost, extras=extras)
+
+
+def _plain(value: Any) -> Any:
+    """An odd extra is kept as text, since losing the evaluation over it would be worse."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,63 @@
+"""Which runs a study needs, and how far each has got."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from surrobench.studies.identity import Identities, run_hash
+from surrobench.studies.plan import Cell, Study
+from surrobench.studies.store.records import Standing
+
+
+@dataclass(eq=False)
+class Task:
+    """A run. The coordinator keeps the last three fields up to date."""
+
+    digest: str
+    cell: Cell
+    seed: int
+    identity: dict[str, Any]
+    evaluations: int
+    seconds: float
+    ending: str | None
+
+    @property
+    def name(self) -> str:
+        return f"{self.cell.method} on {self.cell.objective}, seed {self.seed}"
+
+    @property
+    def left(self) -> int:
+        """Evaluations still to make. A failed run is tried again by the next `run`."""
+        return (
+            0 if self.ending in ("exhausted", "out_of_time") else max(self.cell.budget - self.evaluations, 0)
+        )
+
+
+class Schedule:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        identities = Identities()
+        self.identities = [identities.of(cell.setup, cell.time_limit) for cell in study.cells]
+        self.hashes = {
+            (position, seed): run_hash(identity, seed)
+            for position, identity in enumerate(self.identities)
+            for seed in study.seeds
+        }
+
+    def tasks(self, standings: Mapping[str, Standing]) -> list[Task]:
+        """One for each cell and seed, in the study's order."""
+        tasks = []
+        for (position, seed), digest in self.hashes.items():
+            at, cell = standings.get(digest, Standing()), self.study.cells[position]
+            tasks.append(
+                Task(digest, cell, seed, self.identities[position], at.evaluations, at.seconds, at.ending)
+            )
+        return tasks
+
+    def missing(self, standings: Mapping[str, Standing]) -> list[Task]:
+        """What is left to run: an objective at a time, seed by seed, so that early results come in pairs."""
+        by_budget = sorted(self.tasks(standings), key=lambda task: task.cell.budget)
+        longest = {task.digest: task for task in by_budget}  # cells with equal settings share a run
+        order = {label: position for position, label in enumerate(self.study.objectives)}
+        needed = (task for task in longest.values() if task.left)
+        return sorted(needed, key=lambda task: (order[task.cell.objective], task.seed))

@@ -1,0 +1,98 @@
+"""The inside of a worker process. It talks to the coordinator through its standard input and output."""
+
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import surrobench
+from surrobench.core.errors import SurrobenchError, describe
+from surrobench.objectives import build_objective
+from surrobench.objectives.base import Objective
+from surrobench.studies.identity import Identities
+from surrobench.studies.running.messages import Ended, Job, Message
+from surrobench.studies.running.run import Run
+from surrobench.studies.store.records import StepRecord
+
+
+def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(incoming, inbox), daemon=True).start()
+    runner = Runner()
+    while True:
+        for message in runner.messages(inbox.get()):
+            try:
+                pickle.dump(message, outgoing)
+                outgoing.flush()
+            except OSError:
+                _leave()
+            if isinstance(message, StepRecord):
+                inbox.get()  # a proposal is stored before it is evaluated
+
+
+def _listen(incoming: BinaryIO, inbox: queue.SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            inbox.put(pickle.load(incoming))
+    finally:
+        _leave()
+
+
+def _leave() -> None:
+    """The coordinator is gone, however it died. Go at once, with whatever the objective has started."""
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
+
+
+class Runner:
+    """Carries out jobs one after another, keeping what the next may reuse and no more."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[dict[str, Any], Objective] | None = None
+        self._shape: tuple[int, int] | None = None
+
+    def messages(self, job: Job) -> Iterator[Message]:
+        try:
+            if Identities().of(job.setup, job.time_limit) != job.identity:
+                raise SurrobenchError(
+                    "A table or plug-in file changed after the study started. Run it again."
+                )
+            yield from Run(job, self._objective(job)).messages()
+        except (Exception, SystemExit) as error:
+            yield Ended("failed", describe(error) + _where(error))
+
+    def _objective(self, job: Job) -> Objective:
+        if self._kept is not None and self._kept[0] == job.identity["objective"]:
+            return self._kept[1]
+        recipe = job.setup.objective.recipe()
+        objective = build_objective(recipe)
+        # A user's objective may keep state, which must not pass from one run to the next.
+        self._kept = (job.identity["objective"], objective) if recipe.built_in else None
+        shape = objective.space.dim, len(objective.directions)
+        if shape != self._shape and "jax" in sys.modules:
+            sys.modules["jax"].clear_caches()  # code compiled for another shape would only take up memory
+        self._shape = shape
+        return objective
+
+
+def _where(error: BaseException) -> str:
+    """The last line of a user's own code on the way to an unforeseen error, or else the last of ours."""
+    if isinstance(error, SurrobenchError):
+        return ""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if Path(surrobench.__file__).parent in Path(frame.filename).parents]
+    called = frames[frames.index(ours[-1]) + 1 :]
+    own = [
+        frame
+        for frame in called
+        if frame.filename == called[0].filename and "site-packages" not in frame.filename
+    ]
+    frame = (own or ours)[-1]
+    return f" ({Path(frame.filename).name}, line {frame.lineno})"
