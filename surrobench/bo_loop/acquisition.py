@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.surrogates.shapes import pytree, static
@@ -68,7 +69,7 @@ class UpperConfidenceBound(Acquisition):
     """E[max_j (μ_j + √(βπ/2) |f(x_j) - μ_j|)] (Wilson et al. 2018), less its value without the block."""
 
     threshold: Array | None
-    beta: Array
+    beta: ArrayLike
     output: int = static()
 
     def score(self, draws: Array) -> Array:

@@ -10,7 +10,7 @@ from surrobench.bo_loop.scoring import CompiledScorer, Scorer
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.core.space import Codes, SearchSpace
 
-NEAR_SCALES = (0.005, 0.2)
+NEAREST, FARTHEST = 0.005, 0.2
 """The range of distances, in the unit cube, at which raw samples are drawn near the best points."""
 ALTERNATIONS = 3
 """Of continuous and discrete moves, in a space that has both."""
@@ -45,7 +45,7 @@ class Search:
         near = int(self.settings.raw_samples * self.settings.near_best)
         anywhere = self.space.random_codes((self.settings.raw_samples - near) * size, self.rng)
         centres = self.best_codes[self.rng.integers(len(self.best_codes), size=near * size)]
-        scales = np.exp(self.rng.uniform(*np.log(NEAR_SCALES), size=len(centres)))
+        scales = NEAREST * (FARTHEST / NEAREST) ** self.rng.random(len(centres))
         return np.concatenate([anywhere, self.space.perturb(centres, scales, self.rng)]), near
 
     def candidates(self, scorer: Scorer) -> tuple[Codes, np.ndarray]:

@@ -9,7 +9,7 @@ import types
 from pathlib import Path
 from typing import Any
 
-from surrobench.core.errors import InputError, describe, suggest
+from surrobench.core.errors import InputError, brief, describe, suggest
 
 
 def is_reference(text: str) -> bool:
@@ -32,10 +32,15 @@ def load(reference: str, folder: Path) -> Any:
 
 def resolve_path(path: str | Path, folder: Path) -> Path:
     """An absolute path. Backslashes count as separators, so a study written on Windows runs elsewhere."""
-    literal = folder / Path(path).expanduser()
-    return (
-        literal if literal.exists() else folder / Path(str(path).replace("\\", "/")).expanduser()
-    ).resolve()
+    try:
+        literal = folder / Path(path).expanduser()
+        if literal.exists():
+            return literal.resolve()
+        return (folder / Path(str(path).replace("\\", "/")).expanduser()).resolve()
+    except (OSError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{brief(str(path))} is no usable path: {getattr(error, 'strerror', error)}"
+        ) from None
 
 
 def source_digests(reference: str | None, found: Any, folder: Path) -> list[str]:

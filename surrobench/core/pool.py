@@ -29,7 +29,7 @@ class Pool(SearchSpace):
         if not rows:
             raise InputError("A Pool needs at least one point.")
         self.space = _infer_space(rows) if space is None else space
-        distinct = {self.space.key(point): point for point in map(self.space.point, rows)}
+        distinct = {_values(point): point for point in map(self.space.point, rows)}
         self._points = list(distinct.values())
         self._positions = {key: position for position, key in enumerate(distinct)}
         self._codes = self.space.to_codes(self._points)
@@ -45,10 +45,10 @@ class Pool(SearchSpace):
 
     def position(self, given: Any) -> int:
         """Where a point stands in `points`."""
-        key = self.space.key(given)
-        if key not in self._positions:
-            raise InputError(f"{brief(key)} is not one of the pool's {self.size} points.")
-        return self._positions[key]
+        point = self.space.point(given)
+        if (position := self._positions.get(_values(point))) is None:
+            raise InputError(f"{brief(point)} is not one of the pool's {self.size} points.")
+        return position
 
     def point(self, given: Any) -> Point:
         return dict(self._points[self.position(given)])
@@ -120,6 +120,10 @@ class _Member(Discrete):
 
     def moves(self, level: int) -> np.ndarray:
         return np.delete(np.arange(self.levels), level)
+
+
+def _values(point: Mapping[str, Any]) -> tuple[Any, ...]:
+    return tuple(_values(value) if type(value) is dict else value for value in point.values())
 
 
 def _infer_space(rows: list[Any]) -> Space:

@@ -43,6 +43,6 @@ def _encodings(content: bytes) -> tuple[str, ...]:
         if content.startswith(mark):
             return (encoding,)
     head = content[:4096]
-    if b"\0" in head:  # UTF-16 with no mark: the zeros are the high bytes of Latin letters
+    if head.count(0) > len(head) / 8:  # UTF-16 with no mark: the zeros are the high bytes of Latin letters
         return ("utf-16-be",) if head[0::2].count(0) > head[1::2].count(0) else ("utf-16-le",)
     return ("utf-8", "cp1252")

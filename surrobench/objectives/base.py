@@ -37,6 +37,9 @@ class Objective(ABC):
     output_names: Sequence[str] | None = None
     """What reports call the outputs."""
 
+    notes: Sequence[str] = ()
+    """Sentences about this objective that the user should read. A run prints them, and reports show them."""
+
     revision: ClassVar[int] = 1
     """Raise it when results change for a reason outside the class's own file."""
 

@@ -32,7 +32,7 @@ class Noisy(Objective):
             )
         self.objective = objective
         self.noise_std = noise_std
-        for name in ("space", "directions", "optimum", "reference_point", "output_names"):
+        for name in ("space", "directions", "optimum", "reference_point", "output_names", "notes"):
             setattr(self, name, getattr(objective, name))
 
     def evaluate(self, point: Point, seed: int = 0) -> Any:

@@ -77,8 +77,8 @@ class InfiniteWidthBNN(Surrogate):
     def _prior(self) -> Prior:
         if self.kernel_fn is not None:
             return FunctionPrior(self.kernel_fn, self.kernel)
-        variances = jax.device_put((np.float64(self.weight_variance), np.float64(self.bias_variance)))
-        return InfiniteWidthPrior(*variances, self.depth, self.activation, self.kernel == "ntk")
+        weight, bias = jax.device_put((np.float64(self.weight_variance), np.float64(self.bias_variance)))
+        return InfiniteWidthPrior(weight, bias, self.depth, self.activation, self.kernel == "ntk")
 
     def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> GaussianModel:
         diagnostics = Diagnostics()

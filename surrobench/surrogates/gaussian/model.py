@@ -1,5 +1,6 @@
 """Draws from Gaussian processes: the model that every kernel surrogate returns."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -44,7 +45,7 @@ class GaussianModel(DifferentiableModel):
 
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         with jax.enable_x64(True):
-            parts = [in_chunks(lambda rows, p=p: marginals(p, rows), x, 128) for p in self._processes]
+            parts = [in_chunks(functools.partial(marginals, p), x, 128) for p in self._processes]
         both = np.concatenate(parts, axis=-1)
         return both[:, 0], both[:, 1]
 

@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from surrobench.surrogates.compiling import compiled
 from surrobench.surrogates.gaussian.factor import cholesky, invert
 from surrobench.surrogates.gaussian.prior import Prior
-from surrobench.surrogates.compiling import compiled
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.shapes import bucket, pad, pad_zeros, pytree
 
