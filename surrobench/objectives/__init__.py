@@ -2,28 +2,49 @@
 
 from typing import Any
 
+from pydantic import StrictFloat
+
 from surrobench.core.lookup import Recipe, Registry
 from surrobench.core.settings import NonNegative, Setting
 from surrobench.objectives.base import Objective, check_objective
 from surrobench.objectives.noise import Noisy
+from surrobench.objectives.wrappers import WithReferencePoint
 
 OBJECTIVES = Registry(
     "objective",
     base="surrobench.objectives.base:Objective",
     built_in={
-        "branin": "surrobench.objectives.synthetic:Branin",
-        "hartmann6": "surrobench.objectives.synthetic:Hartmann6",
-        "ackley": "surrobench.objectives.synthetic:Ackley",
-        "pest_control": "surrobench.objectives.pest_control:PestControl",
+        "branin": "surrobench.objectives.synthetic.classic:Branin",
+        "hartmann6": "surrobench.objectives.synthetic.classic:Hartmann6",
+        "ackley": "surrobench.objectives.synthetic.classic:Ackley",
+        "branin_currin": "surrobench.objectives.synthetic.pareto:BraninCurrin",
+        "dtlz1": "surrobench.objectives.synthetic.pareto:DTLZ1",
+        "dtlz5": "surrobench.objectives.synthetic.pareto:DTLZ5",
+        "brusselator": "surrobench.objectives.simulators.brusselator:Brusselator",
+        "interferometer": "surrobench.objectives.simulators.interferometer:Interferometer",
+        "lunar_lander": "surrobench.objectives.simulators.lunar_lander:LunarLander",
+        "cell_coverage": "surrobench.objectives.simulators.cell_coverage:CellCoverage",
+        "oil_sorbent": "surrobench.objectives.simulators.oil_sorbent:OilSorbent",
+        "pest_control": "surrobench.objectives.simulators.pest_control:PestControl",
+        "polynomial": "surrobench.objectives.synthetic.high_dimensional:Polynomial",
+        "nn_draw": "surrobench.objectives.synthetic.high_dimensional:NetworkDraw",
+        "distillation": "surrobench.objectives.distillation:Distillation",
+        "nonstationary": "surrobench.objectives.synthetic.toys:Nonstationary",
+        "multitask": "surrobench.objectives.synthetic.toys:Multitask",
         "table": "surrobench.objectives.table:Table",
     },
-    shared=(Setting("noise_std", NonNegative, 0.0),),
+    shared=(
+        Setting("noise_std", NonNegative, 0.0),
+        Setting("reference_point", list[StrictFloat] | None, None),
+    ),
 )
 
 
 def build_objective(recipe: Recipe) -> Objective:
     built = recipe.build()
     check_objective(built, recipe.name)
+    if (reference_point := recipe.shared.get("reference_point")) is not None:
+        built = WithReferencePoint(built, reference_point)
     noise_std = recipe.shared.get("noise_std")
     return Noisy(built, noise_std) if noise_std else built
 
@@ -32,5 +53,6 @@ def objective(name: str | type, /, **settings: Any) -> Objective:
     """Build an objective from its name, or `file.py:Class`, and its settings.
 
     Every objective takes `noise_std`, the standard deviation of seeded Gaussian observation noise.
+    One with several optimised outputs takes `reference_point`, which replaces its own.
     """
     return build_objective(OBJECTIVES.recipe(name, settings))

@@ -3,7 +3,7 @@
 import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
 
@@ -26,10 +26,13 @@ class Objective(ABC):
     """Whether a point can give another value when evaluated again. Only then is one proposed twice."""
 
     optimum: float | None = None
-    """The best value that can be reached, if known. Regret is measured from it."""
+    """The best value that can be reached, if known. Regret is measured from it.
+
+    With several optimised outputs, it is the largest hypervolume from `reference_point`.
+    """
 
     reference_point: Sequence[float] | None = None
-    """With several optimised outputs, the corner from which hypervolume is measured."""
+    """The corner from which hypervolume is measured: one number per optimised output, in natural units."""
 
     transform: str | None = None
     """With "log", surrogates model the logarithm of the values."""
@@ -42,6 +45,13 @@ class Objective(ABC):
 
     revision: ClassVar[int] = 1
     """Raise it when results change for a reason outside the class's own file."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Do the slow work that evaluations depend on, such as a download, and cache it on disk.
+
+        Constructors must be quick, since checking a study file builds its objectives. This is called
+        before runs start, and again in each worker. An error here stops the study.
+        """
 
     @abstractmethod
     def evaluate(self, point: Point, seed: int = 0) -> Any:
@@ -79,8 +89,10 @@ def check_objective(objective: Objective, name: str) -> None:
     if not isinstance(getattr(objective, "space", None), SearchSpace):
         raise InputError(f'{name} needs a space, such as: space = sb.Space({{"x": sb.Real(0, 1)}})')
     try:
-        outputs = len(read_directions(getattr(objective, "directions", None)))
+        directions = read_directions(getattr(objective, "directions", None))
         check_transform(objective.transform)
+        if objective.reference_point is not None:
+            check_reference_point(objective.reference_point, directions)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     try:
@@ -92,5 +104,36 @@ def check_objective(objective: Objective, name: str) -> None:
         raise InputError(
             f"{name}: optimum is the best value, a finite number, or None; got {brief(optimum)}."
         )
-    if objective.output_names is not None and len(objective.output_names) != outputs:
+    if optimum is not None and objective.reference_point is None and _optimised(directions) > 1:
+        raise InputError(
+            f"{name}: with several optimised outputs, optimum is the largest hypervolume from "
+            "reference_point. Give that point too, or drop optimum."
+        )
+    names, outputs = objective.output_names, len(directions)
+    if names is not None and (
+        isinstance(names, str) or not isinstance(names, Sized) or len(names) != outputs
+    ):
         raise InputError(f"{name}: output_names needs a list of {outputs} name(s), one per direction.")
+
+
+def check_reference_point(given: Any, directions: Sequence[str | None]) -> None:
+    optimised = _optimised(directions)
+    if optimised < 2:
+        raise InputError(
+            "reference_point is for hypervolume, which needs two or more optimised outputs, "
+            "and there is only one. Drop it."
+        )
+    corner = given.tolist() if hasattr(given, "tolist") else given
+    if not (
+        isinstance(corner, Sequence)
+        and len(corner) == optimised
+        and all(is_number(value) and math.isfinite(value) for value in corner)
+    ):
+        raise InputError(
+            f"reference_point needs a list of {optimised} finite numbers, one per optimised output; "
+            f"got {brief(given)}."
+        )
+
+
+def _optimised(directions: Sequence[str | None]) -> int:
+    return sum(direction is not None for direction in read_directions(directions))

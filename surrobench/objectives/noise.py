@@ -9,6 +9,7 @@ from surrobench.core.errors import SettingError
 from surrobench.core.seeds import generator
 from surrobench.core.space import Point
 from surrobench.objectives.base import Objective, Result
+from surrobench.objectives.wrappers import Wrapper
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -16,24 +17,21 @@ class NoisyResult(Result):
     true_values: np.ndarray
 
 
-class Noisy(Objective):
+class Noisy(Wrapper):
     """Adds N(0, noise_std²) to each output, and keeps the true values for the report.
 
     The noise depends on the seed alone, so every method meets the same noise at the same evaluation.
     """
 
-    noisy = True
-
     def __init__(self, objective: Objective, noise_std: float) -> None:
         if objective.transform == "log":
             raise SettingError(
-                "Added noise can make a value negative, which the log transform cannot take. Drop one of them.",
+                "Added noise can make a value negative, which the log transform cannot take. Drop either.",
                 "noise_std",
             )
-        self.objective = objective
+        super().__init__(objective)
+        self.noisy = True
         self.noise_std = noise_std
-        for name in ("space", "directions", "optimum", "reference_point", "output_names", "notes"):
-            setattr(self, name, getattr(objective, name))
 
     def evaluate(self, point: Point, seed: int = 0) -> Any:
         given = self.objective.evaluate(point, seed=seed)

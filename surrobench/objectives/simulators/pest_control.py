@@ -8,8 +8,11 @@ from surrobench.core.parameters import Categorical
 from surrobench.core.space import Point
 from surrobench.core.vector import Space
 from surrobench.objectives.base import Objective
+from surrobench.objectives.boxes import coordinates
+from surrobench.objectives.instances import Seed, instance_generator, relabelling
 
 STAGES = 25
+CHOICES = 5
 SIMULATIONS = 100
 INFESTED = 0.1
 
@@ -20,31 +23,36 @@ _TOLERANCE = (2 / 7, 3 / 7, 3 / 7, 5 / 7)
 _TOLERANCE_GROWTH = (1 / 7, 2.5 / 7, 2 / 7, 0.5 / 7)
 
 
-@functools.cache
-def _rates(beta: float) -> np.ndarray:
+@functools.lru_cache(maxsize=1024)
+def _rates(instance: int, beta: float) -> np.ndarray:
     # The published simulation reseeds before every draw, and its reference values depend on that.
-    return np.random.RandomState(1).beta(1, beta, SIMULATIONS)
+    return instance_generator(instance).beta(1, beta, SIMULATIONS)
 
 
 class PestControl(Objective):
     """Choose one of four pesticides, or none (0), at each of 25 stages to minimise cost plus infestation."""
 
-    space = Space({f"stage{stage + 1}": Categorical(range(5)) for stage in range(STAGES)})
+    space = Space({f"stage{stage + 1}": Categorical(range(CHOICES)) for stage in range(STAGES)})
     directions = ("minimize",)
     output_names = ("cost + infestation",)
 
+    def __init__(self, instance: Seed = 1, shift: Seed | None = None) -> None:
+        self._instance = instance
+        self._choices = relabelling(shift, STAGES, CHOICES)
+
     def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
-        plan = list(self.space.point(point).values())
+        plan = self._choices[np.arange(STAGES), coordinates(self.space, point)].tolist()
+        rates = functools.partial(_rates, self._instance)
         tolerance = list(_TOLERANCE)
-        infested = _rates(30)
+        infested = rates(30)
         total = 0.0
         for choice in plan:
             total += np.mean(infested > INFESTED)
             if choice == 0:
-                infested = infested + _rates(17 / 3) * (1 - infested)
+                infested = infested + rates(17 / 3) * (1 - infested)
                 continue
             k = choice - 1
-            infested = (1 - _rates(tolerance[k])) * infested
+            infested = (1 - rates(tolerance[k])) * infested
             tolerance[k] += _TOLERANCE_GROWTH[k] / STAGES
             total += _PRICE[k] * (1 - _DISCOUNT[k] * plan.count(choice) / STAGES)
         return np.array([total])

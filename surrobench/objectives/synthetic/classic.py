@@ -1,24 +1,20 @@
-"""Closed-form test functions."""
+"""The classic closed-form test functions of one output."""
 
 import math
-from typing import Annotated
 
 import numpy as np
-from pydantic import Field
 
 from surrobench.core.parameters import Real
-from surrobench.core.space import Point, SearchSpace
-from surrobench.core.vector import MAX_PARAMETERS, Space
+from surrobench.core.space import Point
+from surrobench.core.vector import Space
 from surrobench.objectives.base import Objective
+from surrobench.objectives.boxes import Dim, box, coordinates
+from surrobench.objectives.instances import Seed, translation
 
 
-def box(low: float, high: float, dim: int) -> Space:
-    """The parameters x1, x2, ... with equal bounds."""
-    return Space({f"x{index + 1}": Real(low, high) for index in range(dim)})
-
-
-def coordinates(space: SearchSpace, point: Point) -> np.ndarray:
-    return np.array(list(space.point(point).values()))
+def branin(x1: float, x2: float) -> float:
+    valley = x2 - 5.1 * x1**2 / (4 * math.pi**2) + 5 * x1 / math.pi - 6
+    return valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x1) + 10
 
 
 class Branin(Objective):
@@ -29,9 +25,7 @@ class Branin(Objective):
     optimum = 5 / (4 * math.pi)
 
     def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
-        x1, x2 = coordinates(self.space, point)
-        valley = x2 - 5.1 * x1**2 / (4 * math.pi**2) + 5 * x1 / math.pi - 6
-        return np.array([valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x1) + 10])
+        return np.array([branin(*coordinates(self.space, point))])
 
 
 _HARTMANN_DEPTHS = np.array([1.0, 1.2, 3.0, 3.2])
@@ -66,15 +60,16 @@ class Hartmann6(Objective):
 
 
 class Ackley(Objective):
-    """Ackley's function: a rippled plateau with one deep hole at the centre."""
+    """Ackley's function: a rippled plateau with one deep hole, at the centre unless shifted."""
 
     directions = ("minimize",)
     optimum = 0.0
 
-    def __init__(self, dim: Annotated[int, Field(ge=1, le=MAX_PARAMETERS)] = 10) -> None:
+    def __init__(self, dim: Dim = 10, shift: Seed | None = None) -> None:
         self.space = box(-32.768, 32.768, dim)
+        self._offset = translation(shift, dim, width=2 * 32.768)
 
     def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
-        x = coordinates(self.space, point)
+        x = coordinates(self.space, point) - self._offset
         hole = -20 * np.expm1(-0.2 * np.sqrt(np.mean(x**2)))
         return np.array([hole + (math.e - np.exp(np.mean(np.cos(2 * np.pi * x))))])

@@ -1,0 +1,108 @@
+"""Knowledge distillation as a black box: the inputs are all the weights of a small network."""
+
+import functools
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from surrobench.core.errors import InputError, SettingError
+from surrobench.core.seeds import generator
+from surrobench.core.space import Point
+from surrobench.objectives.base import Objective
+from surrobench.objectives.boxes import box, coordinates
+from surrobench.objectives.data import mnist
+from surrobench.objectives.distillation.teacher import trained_teacher
+from surrobench.objectives.instances import Seed, translation
+
+STUDENT_WEIGHTS = 6230
+TEACHER_DIGITS = 4000
+SCORED_DIGITS = 1000
+
+_STAND_IN = (
+    f"The teacher is a stand-in, a LeNet-5 trained on {TEACHER_DIGITS:,} MNIST digits. The BNN study's own "
+    "is unpublished, so these values cannot be compared with the paper's."
+)
+_CENTRE = (
+    "The centre of the box scores about 2.2 and a random point about 90, which flatters a method that "
+    "looks there. Set shift to move that point."
+)
+_VARIANT = (
+    "This variant is the score in the BNN study's code. It is no KL divergence: it is highest for a "
+    "student that is confidently wrong."
+)
+
+
+class Distillation(Objective):
+    """Choose a small network's 6,230 weights so that it imitates a stand-in teacher on MNIST.
+
+    The score is the mean of KL(teacher ‖ student) over 1,000 digits that the teacher has not seen.
+    `data` is a folder with MNIST's training files, which are otherwise downloaded.
+    """
+
+    def __init__(
+        self, score: Literal["kl", "published"] = "kl", data: Path | None = None, shift: Seed | None = None
+    ) -> None:
+        self._folder = None if data is None else _checked(Path(data))
+        self._published = score == "published"
+        self._offset = translation(shift, STUDENT_WEIGHTS, width=2)
+        self.space = box(-1, 1, STUDENT_WEIGHTS, name="w")
+        if self._published:
+            self.directions, self.output_names = ("maximize",), ("published score",)
+            self.noisy, self.notes = True, (_STAND_IN, _VARIANT)
+        else:
+            self.directions, self.output_names = ("minimize",), ("KL divergence",)
+            self.notes = (_STAND_IN, _CENTRE) if shift is None else (_STAND_IN,)
+
+    def prepare(self) -> None:
+        self._materials  # noqa: B018
+
+    @functools.cached_property
+    def _materials(self) -> tuple[np.ndarray, np.ndarray]:
+        """The images, and the teacher's weights."""
+        images, labels = mnist.training_digits(self._folder)
+        return images, trained_teacher(images[:TEACHER_DIGITS], labels[:TEACHER_DIGITS])
+
+    @functools.cached_property
+    def _fixed_lesson(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._lesson(TEACHER_DIGITS + np.arange(SCORED_DIGITS))
+
+    def _lesson(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the images, and the teacher's log probabilities for them."""
+        from surrobench.objectives.distillation import networks  # imports JAX
+
+        images, teacher = self._materials
+        enlarged = networks.enlarge(images[chosen])
+        return enlarged, networks.TEACHER.log_probabilities(teacher, enlarged)
+
+    def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
+        from surrobench.objectives.distillation import networks
+
+        weights = coordinates(self.space, point) - self._offset
+        if self._published:
+            drawn = generator(seed, "digits").choice(len(self._materials[0]), SCORED_DIGITS, replace=False)
+            images, teacher = self._lesson(drawn)
+        else:
+            images, teacher = self._fixed_lesson
+        student = networks.STUDENT.log_probabilities(weights, images)
+        return np.array([(published_score if self._published else mean_kl)(teacher, student)])
+
+
+def mean_kl(teacher: np.ndarray, student: np.ndarray) -> float:
+    """KL(teacher ‖ student) for an average image, from log probabilities of shape (images, classes)."""
+    return (np.exp(teacher) * (teacher - student)).sum(axis=1).mean()
+
+
+def published_score(teacher: np.ndarray, student: np.ndarray) -> float:
+    """Σ p (ln p − q) over images and classes: the teacher's probability q stands where ln q belongs."""
+    p, q = np.exp(student) + 1e-10, np.exp(teacher) + 1e-10
+    return np.sum(p * (np.log(p) - q))
+
+
+def _checked(folder: Path) -> Path:
+    try:
+        for file in mnist.TRAINING_FILES:
+            file.locate(folder)
+    except InputError as error:
+        raise SettingError(str(error), "data") from None
+    return folder
