@@ -13,6 +13,13 @@ SURROGATES = Registry(
     built_in={
         "gp": "surrobench.surrogates.gp:MaternGP",
         "ibnn": "surrobench.surrogates.ibnn:InfiniteWidthBNN",
+        "dkl": "surrobench.surrogates.networks.dkl:DeepKernel",
+        "hmc": "surrobench.surrogates.networks.hmc:HMC",
+        "sghmc": "surrobench.surrogates.networks.sghmc:SGHMC",
+        "ensemble": "surrobench.surrogates.networks.ensemble:Ensemble",
+        "lla": "surrobench.surrogates.networks.lla:LinearizedLaplace",
+        "vbll": "surrobench.surrogates.networks.vbll:VariationalLastLayer",
+        "botorch": "surrobench.surrogates.botorch_adapter:BoTorchModel",
     },
 )
 

@@ -1,0 +1,1 @@
+"""Finite neural networks: one definition, and six ways to a posterior."""

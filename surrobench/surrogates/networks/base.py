@@ -1,0 +1,82 @@
+"""The settings that all finite networks share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import jax
+import numpy as np
+from pydantic import Field
+
+from surrobench.core.settings import Positive
+from surrobench.surrogates.base import Surrogate
+from surrobench.surrogates.model import Diagnostics, Model
+from surrobench.surrogates.networks import holdout
+from surrobench.surrogates.networks.perceptron import Network
+from surrobench.surrogates.networks.regression import Regression
+from surrobench.surrogates.networks.training import Adam
+
+Steps = Annotated[int, Field(ge=0, le=10_000_000)]
+Several = Annotated[int, Field(ge=1, le=100_000)]
+NoiseVariance = Positive | Literal["learn", "tune"]
+PriorVariance = Positive | Literal["tune"]
+
+PAPER: Mapping[str, Any] = {
+    "fan_in": False,
+    "centered": False,
+    "anchored": False,
+    "prior_variance": 1.0,
+    "bias_variance": None,
+    "noise_variance": 0.1,
+    "training_steps": 1000,
+    "learning_rate": 1e-3,
+}
+"""The BNN study's settings for Hartmann-6. It sets the variances and the size anew for each problem."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetworkSurrogate(Surrogate):
+    """`docs/surrogates.md` explains each setting. Variances are in standardised units."""
+
+    depth: Annotated[int, Field(ge=0, le=32)] = 3
+    width: Annotated[int, Field(ge=1, le=8192)] = 128
+    activation: Literal["tanh", "relu", "erf", "gelu", "sin"] = "tanh"
+    prior_variance: PriorVariance = 10.0
+    bias_variance: Positive | None = 1.0
+    fan_in: bool = True
+    centered: bool = True
+    noise_variance: NoiseVariance = 0.01
+    anchored: bool = True
+    training_steps: Steps = 300
+    learning_rate: Positive = 0.03
+    dtype: Literal["float32", "float64"] = "float32"
+
+    @abstractmethod
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> Model:
+        """The posterior, once the variances are settled. 64-bit floats are enabled only if `dtype` asks."""
+
+    def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Model:
+        def fit(x: np.ndarray, y: np.ndarray, variances: holdout.Variances, rng: np.random.Generator) -> Model:
+            with jax.enable_x64(self.dtype == "float64"):
+                return self.infer(self.regression(x.shape[1], y.shape[1], *variances), x, y, rng, Diagnostics())
+
+        grid = holdout.grid(self.prior_variance, self.noise_variance, self.fan_in)
+        return fit(x, y, grid[0], rng) if len(grid) == 1 else holdout.fit_best(fit, grid, x, y, rng)
+
+    def regression(self, dim: int, outputs: int, prior: float, noise: float | None) -> Regression:
+        number = np.dtype(self.dtype).type
+        sizes = (dim, *[self.width] * self.depth, outputs)
+        variances = number(prior), number(self.bias_variance or prior)
+        network = Network(*variances, sizes, self.activation, self.fan_in, self.centered, self.dtype)
+        return Regression(network, None if noise is None else number(noise))
+
+    def adam(self, factor: float = 1.0) -> Adam:
+        return Adam(np.int32(self.training_steps), np.float32(factor * self.learning_rate))

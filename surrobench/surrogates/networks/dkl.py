@@ -1,0 +1,154 @@
+"""`dkl`: deep kernel learning (Wilson et al. 2016), a Matérn GP on a network's last hidden layer."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.gaussian import hyperpriors
+from surrobench.surrogates.gaussian.hyperpriors import Protocol
+from surrobench.surrogates.gaussian.matern import MaternPrior
+from surrobench.surrogates.gaussian.model import GaussianModel
+from surrobench.surrogates.gp import LENGTH_SCALE_BOUNDS, OUTPUT_SCALE_BOUNDS
+from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Steps
+from surrobench.surrogates.networks.perceptron import Network, Weights
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
+from surrobench.surrogates.shapes import bucket, pytree, static
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeepKernel(NetworkSurrogate):
+    """For each output, a network under a Matérn-5/2 Gaussian process, trained jointly on the evidence."""
+
+    pretraining_steps: Steps = 0
+    priors: Protocol = "modern"
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {
+            **PAPER,
+            "noise_variance": "learn",
+            "pretraining_steps": 1000,
+            "training_steps": 5000,
+            "priors": "paper",
+        }
+    }
+
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> GaussianModel:
+        network = dataclasses.replace(regression.network, sizes=(*regression.network.sizes[:-1], 1))
+        single = dataclasses.replace(regression, network=network)
+        priors, noise = zip(*(self._fit_output(single, x, c, rng, diagnostics) for c in y.T), strict=True)
+        return GaussianModel(priors, x, y, np.concatenate(noise), diagnostics)
+
+    def _fit_output(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> tuple["DeepPrior", Array]:
+        data = Data.of(x, y[:, None], bucket(len(x)), self.dtype)
+        start, anchor = regression.start(self.anchored, rng)
+
+        def attempt(factor: float) -> tuple[tuple[DeepPrior, Array], Array]:
+            joint = self.adam(factor)
+            trainer = _Trainer(Adam(np.int32(self.pretraining_steps), joint.rate), joint, self.priors)
+            return _train(regression, trainer, data, start, anchor)
+
+        with jax.enable_x64(True):
+            return until_stable(attempt, "learning_rate", diagnostics)
+
+
+@pytree
+class DeepPrior(MaternPrior):
+    network: Network
+    weights: Weights
+
+    def features(self, x: Array) -> Array:
+        return self.network.last_hidden(self.weights, x).astype(float) / self.length_scale
+
+
+@jax.custom_vjp
+def log_evidence(covariance: Array, residual: Array) -> Array:
+    """log N(residual | 0, covariance), up to a constant."""
+    return _evidence_forward(covariance, residual)[0]
+
+
+def _evidence_forward(covariance: Array, residual: Array) -> tuple[Array, tuple[Array, Array]]:
+    factor = jnp.linalg.cholesky(covariance, symmetrize_input=False)
+    inverse = jax.scipy.linalg.cho_solve((factor, True), jnp.eye(len(factor)))
+    alpha = inverse @ residual
+    return -residual @ alpha / 2 - jnp.log(factor.diagonal()).sum(), (inverse, alpha)
+
+
+def _evidence_backward(kept: tuple[Array, Array], weight: Array) -> tuple[Array, Array]:
+    # A third of the work of differentiating through the factorisation.
+    inverse, alpha = kept
+    return weight * (jnp.outer(alpha, alpha) - inverse) / 2, -weight * alpha
+
+
+log_evidence.defvjp(_evidence_forward, _evidence_backward)
+
+
+class _Hyperparameters(NamedTuple):
+    log_length_scale: Array
+    log_output_scale: Array
+    constant: Array
+
+
+@pytree
+class _Trainer:
+    pretraining: Adam
+    joint: Adam
+    priors: Protocol = static()
+
+
+@compiled
+def _train(
+    regression: Regression, trainer: _Trainer, data: Data, start: Unknowns, anchor: Weights | None
+) -> tuple[tuple[DeepPrior, Array], Array]:
+    """Features may collapse onto each other, which is what breaks the published code's Cholesky factor.
+
+    Here the Gram matrix is float64, the scales are bounded and the noise has a floor, so it stays definite.
+    """
+    width = regression.network.sizes[-2]
+    scale_prior = hyperpriors.length_scale_prior(trainer.priors, width)
+
+    def prior_of(unknowns: Unknowns, kernel: _Hyperparameters) -> DeepPrior:
+        length_scale = jnp.clip(jnp.exp(kernel.log_length_scale), *LENGTH_SCALE_BOUNDS)
+        output_scale = jnp.clip(jnp.exp(kernel.log_output_scale), *OUTPUT_SCALE_BOUNDS)
+        return DeepPrior(length_scale, output_scale, kernel.constant, regression.network, unknowns.weights)
+
+    def loss(point: tuple[Unknowns, _Hyperparameters]) -> Array:
+        (unknowns, kernel), prior, real = point, prior_of(*point), data.counts
+        features = prior.features(data.x)
+        noise = jnp.maximum(regression.noise_variance(unknowns.noise), 1e-8 * prior.output_scale)
+        gram = real[:, None] * real * prior.covariance(features, features)
+        value = log_evidence(gram + jnp.diag(jnp.where(real, noise, 1)), real * (data.y[:, 0] - kernel.constant))
+        value += scale_prior.log_density(kernel.log_length_scale).sum()
+        value += hyperpriors.OUTPUT_SCALE_PRIOR.log_density(kernel.log_output_scale)
+        return regression.penalty(unknowns, anchor) - value
+
+    weights = trainer.pretraining.minimise(
+        lambda weights: regression.potential(Unknowns(weights, start.noise), data, anchor), start.weights
+    )
+    kernel = _Hyperparameters(jnp.full(width, math.log(width) / 2), jnp.zeros(()), jnp.zeros(()))
+    unknowns, kernel = trainer.joint.minimise(loss, (Unknowns(weights, start.noise), kernel))
+    prior = prior_of(unknowns, kernel)
+    return (prior, regression.noise_variance(unknowns.noise)), all_finite((unknowns, kernel))

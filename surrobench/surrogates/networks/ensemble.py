@@ -1,0 +1,64 @@
+"""`ensemble`: a deep ensemble (Lakshminarayanan et al. 2017)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from jax import Array
+from pydantic import Field
+
+from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
+from surrobench.surrogates.networks.particles import ParticleModel
+from surrobench.surrogates.networks.perceptron import Weights
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.training import Adam, all_finite, each, stack, until_stable
+from surrobench.surrogates.shapes import bucket
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ensemble(NetworkSurrogate):
+    """A deep ensemble: networks trained from different starts, each on its own subset of the points."""
+
+    members: Annotated[int, Field(ge=2, le=4096)] = 10
+    subset: Annotated[float, Field(gt=0, le=1)] = 0.8
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
+
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> ParticleModel:
+        count, size = (max(math.ceil(self.subset * n - 1e-9), 1) for n in (len(x), bucket(len(x))))
+        subsets = [rng.permutation(len(x))[:count] for _ in range(self.members)]
+        members = stack(
+            [
+                (*regression.start(self.anchored, rng), Data.of(x[rows], y[rows], size, self.dtype))
+                for rows in subsets
+            ]
+        )
+        weights, noise = until_stable(
+            lambda factor: train_members(regression, self.adam(factor), members), "learning_rate", diagnostics
+        )
+        return ParticleModel(regression.network, weights, noise, diagnostics)
+
+
+@compiled
+def train_members(
+    regression: Regression, adam: Adam, members: tuple[Unknowns, Weights | None, Data]
+) -> tuple[tuple[Weights, Array], Array]:
+    """Each member's MAP weights and noise variance, and whether all are finite."""
+
+    def train(member: tuple[Unknowns, Weights | None, Data]) -> Unknowns:
+        start, anchor, data = member
+        return adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start)
+
+    trained = each(train, members)
+    return (trained.weights, regression.noise_variance(trained.noise)), all_finite(trained)

@@ -1,0 +1,167 @@
+"""`hmc`: full-batch Hamiltonian Monte Carlo over all weights, on NumPyro's kernels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpyro.infer import hmc, hmc_util
+from pydantic import Field
+
+from surrobench.core.errors import SettingError
+from surrobench.core.seeds import draw_seed
+from surrobench.core.settings import Positive
+from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several, Steps
+from surrobench.surrogates.networks.mixing import record_mixing
+from surrobench.surrogates.networks.particles import ParticleModel
+from surrobench.surrogates.networks.perceptron import Weights
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.training import Adam, all_finite, each, stack, until_stable
+from surrobench.surrogates.shapes import bucket, pytree, static
+
+WARMUP_LEAPFROG_STEPS = 40
+"""Acceptance depends little on a path's length, so short paths do to find the step size."""
+SMALLEST_JITTER = 0.6
+"""Each path takes a random share of the adapted step, so that no mode returns to where it began."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HMC(NetworkSurrogate):
+    """A Bayesian neural network sampled by full-batch Hamiltonian Monte Carlo, or by NUTS."""
+
+    algorithm: Literal["hmc", "nuts"] = "hmc"
+    chains: Annotated[int, Field(ge=1, le=256)] = 2
+    warmup: Steps = 40
+    samples: Several = 32
+    leapfrog_steps: Several = 128
+    path_length: Positive | None = None
+    step_size: Positive = 0.003
+    target_acceptance: Annotated[float, Field(gt=0, lt=1)] = 0.8
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {
+            **PAPER,
+            "chains": 1,
+            "warmup": 500,
+            "samples": 500,
+            "leapfrog_steps": 200,
+            "path_length": 0.01,
+            "step_size": 0.02,
+        }
+    }
+
+    def __post_init__(self) -> None:
+        if self.algorithm == "nuts" and self.path_length is not None:
+            raise SettingError("NUTS finds its own path lengths. Set path_length to null.", "path_length")
+
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> ParticleModel:
+        data = Data.of(x, y, bucket(len(x)), self.dtype)
+        starts = stack(
+            [(*regression.start(self.anchored, rng), np.uint32(draw_seed(rng))) for _ in range(self.chains)]
+        )
+        weights, noise, statistics = until_stable(
+            lambda factor: run_chains(regression, self.adam(factor), self.chain(), data, starts),
+            "learning_rate",
+            diagnostics,
+        )
+        by_chain = {name: np.asarray(values) for name, values in statistics.items()}
+        diagnostics.values.update(
+            acceptance=by_chain["acceptance"].mean() / self.samples,
+            divergences=int(by_chain["divergences"].sum()),
+            leapfrog_steps=by_chain["leapfrog_steps"].mean() / self.samples,
+            step_size=by_chain["step_size"],
+        )
+        model = ParticleModel(regression.network, weights, noise, diagnostics)
+        record_mixing(model, self.chains, x.shape[1], rng)
+        return model
+
+    def chain(self) -> "Chain":
+        reals = (self.path_length or np.inf, self.step_size, self.target_acceptance)
+        tree_depth = (self.leapfrog_steps + 1).bit_length() - 1 if self.algorithm == "nuts" else 0
+        counts = np.int32(self.warmup), np.int32(self.leapfrog_steps)
+        return Chain(*counts, *np.array(reals, dtype=self.dtype), self.samples, tree_depth)
+
+
+@pytree
+class Chain:
+    """Adapts the step size by dual averaging with no restart.
+
+    NumPyro's own warm-up restarts near its end, which after a short one leaves half of all chains frozen.
+    """
+
+    warmup: Any
+    leapfrog_steps: Any
+    path_length: Any
+    step_size: Any
+    target_acceptance: Any
+    samples: int = static()
+    tree_depth: int = static()
+    """The most that NUTS may use, or 0 for plain HMC."""
+
+    def run(self, potential: Any, start: Unknowns, key: Array) -> tuple[Unknowns, dict[str, Array]]:
+        """The samples, stacked, with sums over their paths and the adapted step size."""
+        begin, advance = hmc.hmc(potential, kinetic_fn=_kinetic, algo="NUTS" if self.tree_depth else "HMC")
+        begin_averaging, average = hmc_util.dual_averaging()
+        key, jitter_key = jax.random.split(key)
+        fixed = {"adapt_step_size": False, "adapt_mass_matrix": False, "max_tree_depth": self.tree_depth}
+        state = begin(start, 0, self.step_size, rng_key=key, **fixed)
+        log_step = jnp.log(self.step_size)
+        averaging = (log_step, log_step, *begin_averaging(log_step)[2:])
+
+        def iterate(index: Array, carried: tuple[Any, ...]) -> tuple[Any, ...]:
+            state, averaging, kept, sums = carried
+            warming = index < self.warmup
+            jitter = jax.random.uniform(jax.random.fold_in(jitter_key, index), minval=SMALLEST_JITTER)
+            step = jnp.where(warming, jnp.exp(averaging[0]), jitter * jnp.exp(averaging[1]))
+            most = jnp.minimum(self.leapfrog_steps, jnp.where(warming, WARMUP_LEAPFROG_STEPS, 2**30))
+            # NumPyro rounds length / step up, so the length falls just short of a whole number of steps.
+            length = step * (jnp.clip(jnp.ceil(self.path_length / step), 1, most) - 0.01)
+            adapted = state.adapt_state._replace(step_size=step)
+            state = advance(state._replace(adapt_state=adapted, trajectory_length=length))
+
+            updated = average(self.target_acceptance - state.accept_prob, averaging)
+            averaging = jax.tree.map(lambda new, old: jnp.where(warming, new, old), updated, averaging)
+            place = jnp.maximum(index - self.warmup, 0)
+            kept = jax.tree.map(lambda rows, row: rows.at[place].set(row), kept, state.z)
+            sums += ~warming * jnp.array([state.accept_prob, state.diverging, state.num_steps])
+            return state, averaging, kept, sums
+
+        kept = jax.tree.map(lambda row: jnp.zeros((self.samples, *row.shape), row.dtype), start)
+        carried = state, averaging, kept, jnp.zeros(3)
+        _, averaging, kept, sums = jax.lax.fori_loop(0, self.warmup + self.samples, iterate, carried)
+        statistics = dict(zip(("acceptance", "divergences", "leapfrog_steps"), sums, strict=True))
+        return kept, statistics | {"step_size": jnp.exp(averaging[1])}
+
+
+def _kinetic(inverse_mass: Array, momentum: Unknowns) -> Array:
+    """For unit mass, less its mean. NumPyro's own would flatten the momentum at every step."""
+    return sum(jnp.sum(leaf**2 - 1) for leaf in jax.tree.leaves(momentum)) / jnp.array(2.0)
+
+
+@compiled
+def run_chains(
+    regression: Regression, adam: Adam, chain: Chain, data: Data, starts: tuple[Unknowns, Weights | None, Array]
+) -> tuple[tuple[Weights, Array, dict[str, Array]], Array]:
+    """The samples of all chains, their noise variances and statistics, and whether each start was finite."""
+
+    def run(given: tuple[Unknowns, Weights | None, Array]) -> tuple[Unknowns, dict[str, Array], Array]:
+        start, anchor, seed = given
+        start = adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start)
+        samples, statistics = chain.run(lambda z: regression.potential(z, data), start, jax.random.key(seed))
+        return samples, statistics, all_finite(start)
+
+    samples, statistics, finite = each(run, starts)
+    weights, noise = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), samples)
+    return (weights, regression.noise_variance(noise), statistics), finite

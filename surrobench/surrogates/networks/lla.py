@@ -1,0 +1,140 @@
+"""`lla`: the linearised Laplace approximation over all weights, as a Gaussian process (Immer et al. 2021)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.gaussian import hyperpriors
+from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
+from surrobench.surrogates.gaussian.hyperpriors import Learnable, log_bounds
+from surrobench.surrogates.gaussian.model import GaussianModel
+from surrobench.surrogates.gaussian.prior import Prior
+from surrobench.surrogates.gaussian.process import prior_moments
+from surrobench.surrogates.gaussian.scaled import VARIANCE_BOUNDS, ScaledPrior
+from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
+from surrobench.surrogates.networks.perceptron import Network, Weights
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
+from surrobench.surrogates.shapes import bucket, pytree
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearizedLaplace(NetworkSurrogate):
+    """A trained network, made linear in all of its weights, with the exact posterior of that linear model.
+
+    `prior_precision` multiplies the precision of the prior that the network was trained under.
+    """
+
+    anchored: bool = False
+    prior_precision: Learnable = "learn"
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
+
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> GaussianModel:
+        data = Data.of(x, y, bucket(len(x)), self.dtype)
+        start, anchor = regression.start(self.anchored, rng)
+        prior = until_stable(
+            lambda factor: _linearise(regression, self.adam(factor), data, start, anchor),
+            "learning_rate",
+            diagnostics,
+        )
+        with jax.enable_x64(True):
+            mean, gram = prior_moments(prior, x)
+        noise = regression.fixed_noise_variance
+        scale, noise = self._by_evidence(gram, y - mean.reshape(y.shape), noise, rng, diagnostics)
+        diagnostics.values["prior_precision"] = 1 / scale
+        return GaussianModel([ScaledPrior(prior, scale, np.zeros(()))], x, y, noise, diagnostics)
+
+    def _by_evidence(
+        self,
+        gram: np.ndarray,
+        residual: np.ndarray,
+        fixed_noise: float | None,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> tuple[Any, np.ndarray]:
+        """The kernel's scale, which is 1 / `prior_precision`, and each output's noise variance."""
+        (count, outputs), noise_prior = residual.shape, hyperpriors.NOISE_PRIORS["modern"]
+
+        def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
+            signal, noise = math.exp(logs[0]) * gram, np.exp(logs[1:])
+            value, slope, _ = log_evidence_and_slope(signal, np.tile(noise, count), residual.ravel())
+            value += noise_prior.log_density(logs[1:]).sum()
+            by_noise = noise * slope.diagonal().reshape(count, outputs).sum(axis=0) + noise_prior.slope(logs[1:])
+            return -value / residual.size, -np.array([np.vdot(slope, signal), *by_noise]) / residual.size
+
+        unit = 1 / gram.diagonal().mean()
+        scale: Learnable = "learn" if self.prior_precision == "learn" else 1 / self.prior_precision
+        bounds = [log_bounds(scale, (VARIANCE_BOUNDS[0] * unit, VARIANCE_BOUNDS[1] * unit))]
+        bounds += [log_bounds(fixed_noise or "learn", hyperpriors.NOISE_BOUNDS)] * outputs
+        start = np.array([math.log(unit), *[hyperpriors.NOISE_START] * outputs])
+        fitted = np.exp(minimise(loss, start, np.array(bounds), rng, diagnostics))
+        return fitted[0], fitted[1:]
+
+
+class _Tangents(NamedTuple):
+    mean: Array
+    fed: list[Array]
+    """For each layer its input, (points, fan-in)."""
+    slopes: list[Array]
+    """For each layer the derivatives of the outputs by its pre-activations, (points, outputs, size)."""
+
+
+@pytree
+class TangentPrior(Prior):
+    """f(x; θ*) + J(x)(θ - θ*) under the prior θ ~ N(θ₀, Σ): the mean is f - J(θ* - θ₀), the kernel J Σ Jᵀ.
+
+    A layer's block of J is the outer product of its input and its slopes, so J is never formed.
+    """
+
+    network: Network
+    weights: Weights
+    offsets: Weights
+    """θ* - θ₀."""
+
+    @property
+    def outputs(self) -> int:
+        return self.network.sizes[-1]
+
+    def features(self, x: Array) -> _Tangents:
+        network, dtype = self.network, self.network.dtype
+        values, change = jax.jvp(lambda weights: network(weights, x), (self.weights,), (self.offsets,))
+        nudges = [jnp.zeros((len(x), size), dtype) for size in network.sizes[1:]]
+        _, backward, fed = jax.vjp(lambda at: network.trace(self.weights, x, at), nudges, has_aux=True)
+        picks = jnp.broadcast_to(jnp.eye(self.outputs, dtype=dtype), (len(x), self.outputs, self.outputs))
+        (slopes,) = jax.vmap(backward, in_axes=1, out_axes=1)(picks)
+        return jax.tree.map(lambda part: part.astype(float), _Tangents(values - change, fed, slopes))
+
+    def mean(self, features: _Tangents) -> Array:
+        return features.mean.ravel()
+
+    def covariance(self, left: _Tangents, right: _Tangents) -> Array:
+        total = jnp.zeros(())
+        for layer, (weight_variance, bias_variance) in enumerate(self.network.variances()):
+            inputs = weight_variance * left.fed[layer] @ right.fed[layer].T + bias_variance
+            total += inputs[:, None, :, None] * jnp.einsum("iak,jbk->iajb", left.slopes[layer], right.slopes[layer])
+        return total.reshape(left.mean.size, right.mean.size)
+
+
+@compiled
+def _linearise(
+    regression: Regression, adam: Adam, data: Data, start: Unknowns, anchor: Weights | None
+) -> tuple[TangentPrior, Array]:
+    weights = adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start).weights
+    offsets = weights if anchor is None else jax.tree.map(jnp.subtract, weights, anchor)
+    return TangentPrior(regression.network, weights, offsets), all_finite(weights)

@@ -1,0 +1,27 @@
+"""How well chains have mixed, judged on predictions. Weights never mix: too many give the same function."""
+
+import numpy as np
+from numpyro import diagnostics as mcmc
+
+from surrobench.surrogates.networks.particles import ParticleModel
+
+PROBES = 64
+FEWEST_SAMPLES = 4
+
+
+def record_mixing(model: ParticleModel, chains: int, dim: int, rng: np.random.Generator) -> None:
+    """Add the ESS and the split R-hat at random points of the unit cube, and flag chains that never moved."""
+    values = model.values(rng.random((PROBES, dim))).reshape(chains, model.count // chains, -1)
+    if values.shape[1] > 1:
+        model.diagnostics.values["frozen_chains"] = frozen = int((values == values[:, :1]).all(axis=(1, 2)).sum())
+        model.diagnostics.rescue("frozen_chain", frozen)
+    if values.shape[1] < FEWEST_SAMPLES:
+        return
+    with np.errstate(divide="ignore", invalid="ignore"):  # frozen chains have no variance, and so no ESS
+        ess, r_hat = mcmc.effective_sample_size(values), mcmc.split_gelman_rubin(values)
+    # The estimate has a pole for anticorrelated samples, past which it is negative. Stan caps it likewise.
+    most = model.count * max(np.log10(model.count), 1)
+    ess = np.where(ess <= 0, most, np.minimum(ess, most))
+    model.diagnostics.values.update(
+        ess=np.median(ess), ess_min=ess.min(), r_hat=np.median(r_hat), r_hat_max=r_hat.max()
+    )

@@ -1,0 +1,172 @@
+"""`sghmc`: scale-adapted stochastic-gradient Hamiltonian Monte Carlo (Springenberg et al. 2016)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.flatten_util import ravel_pytree
+from pydantic import Field
+
+from surrobench.core.seeds import draw_seed
+from surrobench.core.settings import Positive
+from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several, Steps
+from surrobench.surrogates.networks.mixing import record_mixing
+from surrobench.surrogates.networks.particles import ParticleModel
+from surrobench.surrogates.networks.perceptron import Weights
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.training import Adam, each, stack, until_stable
+from surrobench.surrogates.shapes import bucket, pytree, static
+
+BLOWN_UP = 1000.0
+"""A chain has diverged if a sample's squared error is this many times its start's, plus the noise."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SGHMC(NetworkSurrogate):
+    """A Bayesian neural network sampled from minibatches, by scale-adapted SGHMC."""
+
+    chains: Annotated[int, Field(ge=1, le=256)] = 4
+    warmup: Steps = 500
+    samples: Several = 16
+    thinning: Several = 100
+    minibatch: Several = 32
+    step_size: Positive = 0.005
+    friction: Annotated[float, Field(gt=0, le=1)] = 0.05
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {
+            **PAPER,
+            "noise_variance": "learn",
+            "training_steps": 0,
+            "chains": 1,
+            "warmup": 1000,
+            "samples": 200,
+            "thinning": 5,
+            "minibatch": 5,
+            "step_size": 0.01,
+            "friction": 0.05,
+        }
+    }
+
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> ParticleModel:
+        data = Data.of(x, y, bucket(len(x)), self.dtype)
+        starts = stack(
+            [(*regression.start(self.anchored, rng), np.uint32(draw_seed(rng))) for _ in range(self.chains)]
+        )
+
+        def attempt(factor: float) -> tuple[tuple[Weights, Array], Array]:
+            diagnostics.values["step_size"] = factor * self.step_size
+            reals = np.array([factor * self.step_size, self.friction], dtype=self.dtype)
+            counts = np.int32(self.warmup), np.int32(self.thinning)
+            chain = Chain(*counts, *reals, self.samples, min(self.minibatch, len(data.x)))
+            return run_chains(regression, self.adam(), chain, data, starts)
+
+        model = ParticleModel(regression.network, *until_stable(attempt, "step_size", diagnostics), diagnostics)
+        record_mixing(model, self.chains, x.shape[1], rng)
+        return model
+
+
+@pytree
+class Chain:
+    """With step size ε, friction c, and V the mean square of the noisy gradient g of the potential:
+
+        v ← (1 - c) v - ε² g / √V + noise of variance 2 c ε² / √V - ε⁴,    θ ← θ + v.
+
+    The ε⁴ is the variance that g's own noise adds. V is estimated during warm-up, and then fixed.
+    """
+
+    warmup: Any
+    thinning: Any
+    step_size: Any
+    friction: Any
+    samples: int = static()
+    minibatch: int = static()
+
+    def run(self, regression: Regression, data: Data, start: Unknowns, key: Array) -> Unknowns:
+        """The samples, stacked."""
+        flat, unflatten = ravel_pytree(start)
+
+        def gradient(theta: Array, key: Array) -> Array:
+            return jax.grad(lambda theta: regression.potential(unflatten(theta), self._draw(data, key)))(theta)
+
+        def move(theta: Array, velocity: Array, g: Array, mobility: Array, key: Array) -> tuple[Array, Array]:
+            spread = jnp.sqrt(jnp.maximum(2 * self.friction * mobility - self.step_size**4, 0))
+            velocity = (1 - self.friction) * velocity - mobility * g + spread * _signs(key, theta)
+            return theta + velocity, velocity
+
+        def warm(index: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+            theta, velocity, mean, square, window = state
+            keys = jax.random.split(jax.random.fold_in(key, index))
+            g = gradient(theta, keys[0])
+            # The averaging window lengthens while the gradient is mostly noise, and shortens when it is not.
+            mean, square = mean + (g - mean) / (window + 1), square + (g**2 - square) / (window + 1)
+            window = window * (1 - mean**2 / (square + 1e-20)) + 1
+            return *move(theta, velocity, g, self._mobility(square), keys[1]), mean, square, window
+
+        ones = jnp.ones_like(flat)
+        theta, velocity, _, square, _ = jax.lax.fori_loop(0, self.warmup, warm, (flat, 0 * ones, ones, ones, ones))
+        mobility = self._mobility(square)
+
+        def step(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            keys = jax.random.split(jax.random.fold_in(key, index))
+            return move(*state, gradient(state[0], keys[0]), mobility, keys[1])
+
+        def keep(state: tuple[Array, Array], first: Array) -> tuple[tuple[Array, Array], Unknowns]:
+            state = jax.lax.fori_loop(first, first + self.thinning, step, state)
+            return state, unflatten(state[0])
+
+        firsts = self.warmup + self.thinning * jnp.arange(self.samples, dtype=jnp.int32)
+        return jax.lax.scan(keep, (theta, velocity), firsts)[1]
+
+    def _mobility(self, square: Array) -> Array:
+        return self.step_size**2 * jax.lax.rsqrt(square + 1e-16)
+
+    def _draw(self, data: Data, key: Array) -> Data:
+        """A minibatch drawn with replacement, or all of the points if they are no more than one."""
+        count, first = data.counts.sum().astype(jnp.int32), jnp.arange(self.minibatch, dtype=jnp.int32)
+        whole = count <= self.minibatch
+        rows = jnp.where(whole, first, jax.random.randint(key, first.shape, 0, count, jnp.int32))
+        return Data(data.x[rows], data.y[rows], data.counts[rows] * jnp.maximum(count / self.minibatch, 1))
+
+
+def _signs(key: Array, like: Array) -> Array:
+    """Random ±1. A diffusion needs only the noise's mean and variance, and normal numbers cost 32 bits each."""
+    words = jax.random.bits(key, (-(-like.size // 32), 1), jnp.uint32)
+    bits = (words >> jnp.arange(32, dtype=jnp.uint32)) & 1
+    return 2 * bits.ravel()[: like.size].astype(like.dtype) - 1
+
+
+@compiled
+def run_chains(
+    regression: Regression, adam: Adam, chain: Chain, data: Data, starts: tuple[Unknowns, Weights | None, Array]
+) -> tuple[tuple[Weights, Array], Array]:
+    """The samples of all chains and their noise variances, and whether each chain was stable."""
+
+    def squared_error(unknowns: Unknowns) -> Array:
+        errors = regression.network(unknowns.weights, data.x) - data.y
+        return jnp.mean(data.counts @ errors**2) / data.counts.sum()
+
+    def run(given: tuple[Unknowns, Weights | None, Array]) -> tuple[Unknowns, Array]:
+        start, anchor, seed = given
+        start = adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start)
+        samples = chain.run(regression, data, start, jax.random.key(seed))
+        allowed = BLOWN_UP * (squared_error(start) + regression.noise_variance(start.noise).mean())
+        return samples, jnp.all(jax.lax.map(squared_error, samples) < allowed)
+
+    samples, stable = each(run, starts)
+    weights, noise = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), samples)
+    noise_variance = regression.noise_variance(noise)
+    return (weights, noise_variance), stable & jnp.isfinite(noise_variance).all()

@@ -1,0 +1,99 @@
+"""`vbll`: the variational Bayesian last layer (Harrison et al. 2024; Brunzema et al. 2025)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.gaussian.model import GaussianModel
+from surrobench.surrogates.gaussian.prior import Prior
+from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
+from surrobench.surrogates.networks.perceptron import Network, Weights
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
+from surrobench.surrogates.shapes import bucket, pytree
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariationalLastLayer(NetworkSurrogate):
+    """A network whose last layer has a Gaussian variational posterior, trained on the evidence lower bound."""
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
+
+    def infer(
+        self,
+        regression: Regression,
+        x: np.ndarray,
+        y: np.ndarray,
+        rng: np.random.Generator,
+        diagnostics: Diagnostics,
+    ) -> GaussianModel:
+        data = Data.of(x, y, bucket(len(x)), "float64")
+        start, anchor = regression.start(self.anchored, rng)
+        with jax.enable_x64(True):
+            prior, noise = until_stable(
+                lambda factor: _train(regression, self.adam(factor), data, start, anchor),
+                "learning_rate",
+                diagnostics,
+            )
+        # The best variational posterior for the final features is the Gaussian process on their dot product.
+        return GaussianModel([prior] * y.shape[1], x, y, np.asarray(noise), diagnostics)
+
+
+@pytree
+class LastLayerPrior(Prior):
+    """f(x) = φ(x)ᵀw with w ~ N(0, I). φ is the last hidden layer and a 1, scaled by the layer's prior."""
+
+    network: Network
+    weights: Weights
+
+    def features(self, x: Array) -> Array:
+        weight_variance, bias_variance = self.network.variances()[-1]
+        hidden = self.network.last_hidden(self.weights, x).astype(float)
+        return jnp.column_stack([weight_variance**0.5 * hidden, bias_variance**0.5 * jnp.ones(len(x))])
+
+    def mean(self, features: Array) -> Array:
+        return jnp.zeros(len(features))
+
+    def covariance(self, left: Array, right: Array) -> Array:
+        return left @ right.T
+
+
+def lower_bound(features: Array, y: Array, counts: Array, noise_variance: Array) -> Array:
+    """The ELBO of one output, at the q(w) = N(m, S) that maximises it:
+
+        Σᵢ [log N(yᵢ | φᵢᵀm, σ²) - φᵢᵀSφᵢ / 2σ²] - KL(q ‖ N(0, I)),   S = (I + ΦᵀΦ/σ²)⁻¹,   m = SΦᵀy/σ².
+
+    The papers approach m and S by gradient steps. Setting them outright leaves Adam only the features.
+    """
+    scaled = features * counts[:, None] / noise_variance
+    scatter, identity = scaled.T @ features, jnp.eye(features.shape[1])
+    # The bound is stationary in m and S, so no gradient need pass through them.
+    factor = jnp.linalg.cholesky(jax.lax.stop_gradient(identity + scatter), symmetrize_input=False)
+    covariance = jax.scipy.linalg.cho_solve((factor, True), identity)
+    mean = covariance @ jax.lax.stop_gradient(scaled.T @ y)
+
+    errors = (y - features @ mean) ** 2 / noise_variance + jnp.log(2 * jnp.pi * noise_variance)
+    divergence = covariance.trace() + mean @ mean - len(mean) + 2 * jnp.log(factor.diagonal()).sum()
+    return -(counts @ errors + jnp.vdot(covariance, scatter) + divergence) / 2
+
+
+@compiled
+def _train(
+    regression: Regression, adam: Adam, data: Data, start: Unknowns, anchor: Weights | None
+) -> tuple[tuple[LastLayerPrior, Array], Array]:
+    def loss(unknowns: Unknowns) -> Array:
+        features = LastLayerPrior(regression.network, unknowns.weights).features(data.x)
+        noise = regression.noise_variance(unknowns.noise).astype(float)
+        bounds = [lower_bound(features, y, data.counts, v) for y, v in zip(data.y.T, noise, strict=True)]
+        return regression.penalty(unknowns, anchor) - sum(bounds)
+
+    trained = adam.minimise(loss, start)
+    prior = LastLayerPrior(regression.network, trained.weights)
+    return (prior, regression.noise_variance(trained.noise)), all_finite(trained)
