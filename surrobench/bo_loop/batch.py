@@ -85,17 +85,16 @@ class BatchChooser:
 
     def _add_block(self, scorer: Scorer, size: int) -> None:
         codes, score = self.search.best_block(scorer, size)
-        if self.settings.acquisition == "ei" and score < NO_GAIN:
-            self.notes["flat"] += size  # with no gradient, the block is still the random one it started as
+        _check_scores(score)
+        # With no gradient, the block is still the random one that it started as.
+        flat = self.settings.acquisition == "ei" and score < NO_GAIN
         for point in filter(self.history.allows, self.history.space.to_points(codes)):
             self.history.add(point)
+            self.notes["flat"] += int(flat)
 
     def _add_best(self, scorer: Scorer) -> None:
         codes, scores = self.search.candidates(scorer)
-        if not np.isfinite(scores).any():
-            raise NumericalError(
-                "The acquisition is NaN at every candidate. Run `surrobench check` on the surrogate."
-            )
+        _check_scores(scores)
         found = next(self._allowed(codes, -scores), None)
         if found is None:
             self._add_random()
@@ -117,7 +116,7 @@ class BatchChooser:
                 yield index, point
 
     def _add_spread_out(self) -> None:
-        """The rule for a flat acquisition: of the most hopeful tenth of some candidates, take the loneliest."""
+        """The rule for a flat acquisition: take the loneliest of the most hopeful tenth of candidates."""
         codes = self._joint_candidates()
         with jax.enable_x64(False):
             mean, variance = (part[:, self.history.target] for part in self.model.moments(self.inputs(codes)))
@@ -153,3 +152,10 @@ class BatchChooser:
                 self._add_random()
             else:
                 self.history.add(found[1])
+
+
+def _check_scores(scores: np.ndarray | float) -> None:
+    if not np.isfinite(scores).any():
+        raise NumericalError(
+            "The acquisition is NaN at every candidate. Run `surrobench check` on the surrogate."
+        )

@@ -100,5 +100,10 @@ class History:
             (point,) = self.space.to_points(self.space.random_codes(1, rng))
             if self.allows(point):
                 return point
+        if self.space.size is None:
+            raise InputError(
+                "The space has run out of distinct points, since a Real's range is too narrow for 64-bit "
+                "floats. Search the offset from its lower bound instead."
+            )
         # So many misses mean that nearly all points are known, and the space is no larger than the log.
         return next(filter(self.allows, self.space.to_points(rng.permutation(self.space.all_codes()))), None)

@@ -12,7 +12,7 @@ from surrobench.bo_loop.history import History
 from surrobench.bo_loop.loop import Loop, searched_space
 from surrobench.bo_loop.settings import MAX_BATCH, LoopSettings
 from surrobench.core.errors import InputError, brief, match
-from surrobench.core.outputs import check_transform, read_directions, read_value
+from surrobench.core.outputs import check_transform, read_directions, read_values
 from surrobench.core.seeds import generator
 from surrobench.core.space import Point, SearchSpace
 from surrobench.surrogates import SURROGATES
@@ -49,6 +49,8 @@ class Optimizer:
             )
         generator(seed)  # refuses a bad seed now, not at the first ask
         check_transform(transform)
+        if not isinstance(noisy, bool | np.bool_):
+            raise InputError(f"noisy is True or False; got {brief(noisy)}.")
         settings = LoopSettings.read({} if loop is None else loop, protocol)
         self._history = History(searched_space(space, settings), read_directions(directions), noisy)
         design = (
@@ -61,7 +63,7 @@ class Optimizer:
         """What happened in the latest `ask`, with any numerical rescues under "rescues"."""
 
     def ask(self, count: int = 1) -> list[Point]:
-        """The next points to evaluate. They stay pending until told. Fewer come back if the space runs out."""
+        """The next points to evaluate, pending until told. Fewer come back if the space runs out."""
         design = self._loop.initial if isinstance(self._loop.initial, int) else len(self._loop.initial)
         if _count(count, "The number of points to ask for", 0) > MAX_BATCH + max(
             design - len(self._history), 0
@@ -74,10 +76,7 @@ class Optimizer:
     def tell(self, points: Iterable[Point], values: Iterable[Any]) -> None:
         """Record a value for each point, asked for or not. NaN or infinity marks a failed evaluation."""
         checked = self._history.space.read_points(points)
-        if not isinstance(values, Iterable):
-            raise InputError(f"Expected a list of values, got {brief(values)}. Put a single value in a list.")
-        rows = values.to_numpy() if hasattr(values, "to_numpy") else values
-        arrays = [read_value(value, len(self._history.signs)) for value in rows]
+        arrays = read_values(values, len(self._history.signs))
         if len(arrays) != len(checked):
             raise InputError(f"Got {len(checked)} point(s) but {len(arrays)} value(s). Give one for each.")
         for value in arrays:

@@ -41,7 +41,7 @@ class Search:
         return "gradient" if self.gradients else "gradient_free"
 
     def raw_samples(self, size: int = 1) -> tuple[Codes, int]:
-        """Codes for `raw_samples` blocks, and how many of the blocks, at the end, lie near the best points."""
+        """Codes for `raw_samples` blocks, and how many blocks, at the end, lie near the best points."""
         near = int(self.settings.raw_samples * self.settings.near_best)
         anywhere = self.space.random_codes((self.settings.raw_samples - near) * size, self.rng)
         centres = self.best_codes[self.rng.integers(len(self.best_codes), size=near * size)]
@@ -83,7 +83,7 @@ class Search:
         return np.concatenate([scorer(x.reshape(len(x) // size, size, -1)) for x in parts])
 
     def _starts(self, scores: np.ndarray, near: int) -> np.ndarray:
-        """The best raw samples. Those near the best points tend to share one peak, so they get only their share."""
+        """The best raw samples. Those near the best points tend to crowd one peak, so they get a quota."""
         restarts, anywhere = self.settings.restarts, len(scores) - near
         share = max(min(round(restarts * self.settings.near_best), near), restarts - anywhere)
         ranked = np.argsort(-scores, kind="stable")

@@ -54,8 +54,8 @@ class LoopSettings:
             )
         if self.acquisition == "thompson" and self.raw_samples > MAX_JOINT_POINTS:
             raise SettingError(
-                f"Thompson sampling draws jointly at all raw_samples, so it takes at most {MAX_JOINT_POINTS}. "
-                "Lower raw_samples.",
+                f"Thompson sampling draws jointly at all raw_samples, so it takes at most "
+                f"{MAX_JOINT_POINTS}. Lower raw_samples.",
                 "raw_samples",
             )
 

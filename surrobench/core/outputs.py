@@ -1,6 +1,6 @@
 """An objective's outputs: their directions, and values as users hand them over."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -26,7 +26,7 @@ def read_directions(given: Any) -> tuple[Direction, ...]:
 
 
 def read_value(given: Any, outputs: int | None = None) -> np.ndarray:
-    """One evaluation as an array of shape (outputs,). A lone NaN stands for a failure of them all."""
+    """One evaluation as an array of shape (outputs,). A lone NaN or infinity is a failure of them all."""
     try:
         if hasattr(given, "detach"):  # a PyTorch tensor that is part of a graph
             given = given.detach().cpu()
@@ -36,13 +36,21 @@ def read_value(given: Any, outputs: int | None = None) -> np.ndarray:
         if value.dtype.kind in "cSU":
             raise TypeError
         value = value.astype(float).reshape(-1)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"A value is a number, or one number per output; got {brief(given)}.") from None
-    if outputs is not None and value.size == 1 and np.isnan(value[0]):
-        return np.full(outputs, np.nan)
+    if outputs is not None and value.size == 1 and not np.isfinite(value[0]):
+        return np.full(outputs, value[0])
     if value.size == 0 or value.size != (outputs or value.size):
         raise InputError(f"Expected {outputs or 'one or more'} output(s) per point, got {value.size}.")
     return value
+
+
+def read_values(given: Any, outputs: int | None = None) -> list[np.ndarray]:
+    """One evaluation from each item of a list, or from each row of an array or a table."""
+    # A mapping would give its keys, and a set has no order to match the points'.
+    if isinstance(given, Mapping | Set) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        raise InputError(f"Expected a list of values, got {brief(given)}. Put a single value in a list.")
+    return [read_value(row, outputs) for row in (given.to_numpy() if hasattr(given, "to_numpy") else given)]
 
 
 def check_transform(transform: Any, value: np.ndarray | None = None) -> None:

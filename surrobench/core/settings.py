@@ -88,9 +88,13 @@ def _resolve_paths(value: Any, folder: Path) -> Any:
     return value
 
 
-@functools.cache
 def settings_of(cls: type) -> dict[str, Setting]:
     """The settings of a class. One with no annotation takes any value."""
+    return dict(_settings_of(cls))
+
+
+@functools.cache
+def _settings_of(cls: type) -> dict[str, Setting]:
     try:
         hints = typing.get_type_hints(cls.__init__, include_extras=True)  # type: ignore[misc]
     except Exception as error:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from surrobench.core.errors import InputError, brief
-from surrobench.core.outputs import read_value
+from surrobench.core.outputs import read_values
 from surrobench.core.seeds import generator
 from surrobench.core.space import Codes, Point, SearchSpace
 from surrobench.surrogates.model import Model
@@ -35,6 +35,7 @@ class Surrogate(ABC):
         self, space: SearchSpace, points: Iterable[Point], values: Iterable[Any], seed: int = 0
     ) -> "Posterior":
         """The posterior given one value, or one per output, for each point."""
+        _check_is_space(space)
         self.check_space(space)
         x = inputs_of(self, space, points)
         y = _read_values(values, len(x))
@@ -78,14 +79,18 @@ class Posterior:
         return self._model.diagnostics.as_dict()
 
 
-def inputs_of(surrogate: Surrogate, space: SearchSpace, points: Iterable[Point]) -> np.ndarray:
+def _check_is_space(space: object) -> None:
     if not isinstance(space, SearchSpace):
         raise InputError(f"Expected a space, such as sb.Space or an objective's .space; got {brief(space)}.")
+
+
+def inputs_of(surrogate: Surrogate, space: SearchSpace, points: Iterable[Point]) -> np.ndarray:
+    _check_is_space(space)
     return surrogate.inputs(space, space.to_codes(space.read_points(points)))
 
 
 def _read_values(values: Iterable[Any], count: int) -> np.ndarray:
-    rows = [read_value(value) for value in (values.to_numpy() if hasattr(values, "to_numpy") else values)]
+    rows = read_values(values)
     if not count or len(rows) != count:
         raise InputError(
             f"A fit needs one or more points, and a value for each; got {count} and {len(rows)}."

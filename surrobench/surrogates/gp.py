@@ -10,6 +10,7 @@ import numpy as np
 
 from surrobench.core.errors import SettingError
 from surrobench.core.settings import Positive
+from surrobench.core.space import SearchSpace
 from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
@@ -39,6 +40,14 @@ class MaternGP(Surrogate):
         "paper": {"priors": "paper", "output_scale": "learn"}
     }
 
+    def check_space(self, space: SearchSpace) -> None:
+        if isinstance(self.length_scale, tuple) and len(self.length_scale) != space.dim:
+            raise SettingError(
+                f"gp has {len(self.length_scale)} length scales, but the space is encoded in {space.dim} "
+                "columns. Give one for each, or one number for all.",
+                "length_scale",
+            )
+
     def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> GaussianModel:
         diagnostics = Diagnostics()
         fitted = np.array([self._fit_output(x, column, rng, diagnostics) for column in y.T])
@@ -57,12 +66,6 @@ class MaternGP(Surrogate):
         """The mean, then the logarithms of the output scale, the noise variance and the length scales."""
         dim = x.shape[1]
         scales = self.length_scale if isinstance(self.length_scale, tuple) else [self.length_scale] * dim
-        if len(scales) != dim:
-            raise SettingError(
-                f"gp has {len(scales)} length scales, but the space is encoded in {dim} columns. "
-                "Give one for each, or one number for all.",
-                "length_scale",
-            )
         bounds = [
             hyperpriors.mean_bounds(self.mean),
             log_bounds(self.output_scale, OUTPUT_SCALE_BOUNDS),
