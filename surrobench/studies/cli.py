@@ -1,6 +1,8 @@
 """The command line. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import os
+import shlex
 import signal
 import sys
 from pathlib import Path
@@ -15,7 +17,12 @@ from surrobench.studies.terminal import say
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
 
 
@@ -72,9 +79,10 @@ def export(folder: Folder) -> None:
     from surrobench.studies.store.reader import load, write_csv
 
     frame = load(folder)
-    if hasattr(sys.stdout, "reconfigure"):
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     write_csv(frame, sys.stdout)
+    sys.stdout.flush()  # now, while a full disk or a closed pipe can still be reported
 
 
 @app.command()
@@ -99,7 +107,7 @@ def list_() -> None:
 @app.command()
 def init(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path("study.yaml")) -> None:
     """Write a commented starter study."""
-    say(Console(), f"Wrote {sb.init(path)}. Edit it, then: surrobench run {path}")
+    say(Console(), f"Wrote {sb.init(path)}. Edit it, then: surrobench run {shlex.quote(str(path))}")
 
 
 def main() -> None:
@@ -118,6 +126,8 @@ def main() -> None:
 
     signal.signal(signal.SIGINT, interrupt)
     sys.unraisablehook = unraisable
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # its encoding may lack a label's letters
     try:
         app(prog_name="surrobench")
     except BaseException as error:
@@ -125,6 +135,8 @@ def main() -> None:
         if interrupts:  # an import may have turned it into some other error
             print("Interrupted. Nothing stored is lost: the same command carries on.", file=sys.stderr)
             sys.exit(INTERRUPTED)
+        if isinstance(error.__context__, BrokenPipeError):  # as after `| head`; typer and rich would exit 1
+            sys.exit(BAD_INPUT)
         if not isinstance(error, SurrobenchError | OSError):
             raise
         say(Console(stderr=True), str(error))

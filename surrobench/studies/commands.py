@@ -44,7 +44,7 @@ def run(
     if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
         raise InputError(f"workers is a whole number from 1 to {MAX_WORKERS}; got {brief(workers)}.")
     schedule = Schedule(read_study(study, settings))
-    folder = Path(out).expanduser() if out is not None else Path("results", _folder_name(schedule.study.name))
+    folder = _results_folder(out, schedule.study.name)
     console = Console(stderr=True, quiet=quiet)
     for label, facts in schedule.study.objectives.items():
         for note in facts.notes:
@@ -71,7 +71,7 @@ def report(folder: str | Path, *, quiet: bool = False) -> Path:
     """Write `report/index.html` in a results folder, print the summary, and return the page's path."""
     from surrobench.studies.report import write_report
 
-    written = write_report(folder)
+    written = write_report(os.path.expanduser(folder))  # noqa: PTH111
     console = Console(quiet=quiet)
     console.print(written.summary())
     say(console, f"Report: {written.path}")
@@ -94,9 +94,8 @@ def _preview(schedule: Schedule, folder: Path) -> "pd.DataFrame":
     import pandas as pd
 
     stored = {}
-    if (folder / database.FILE_NAME).is_file():
-        with contextlib.suppress(database.NoResults), database.reading(folder) as connection:
-            stored = standings(connection)
+    with contextlib.suppress(database.NoResults), database.reading(folder) as connection:
+        stored = standings(connection)
     rows = [
         (t.cell.objective, t.cell.method, t.seed, t.cell.budget, min(t.evaluations, t.cell.budget), _state(t))
         for t in schedule.tasks(stored)
@@ -108,8 +107,14 @@ def _state(task: Task) -> str:
     return "done" if task.evaluations >= task.cell.budget else task.ending or "unfinished"
 
 
-def _folder_name(name: str) -> str:
-    return re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "study"
+def _results_folder(out: str | Path | None, name: str) -> Path:
+    default = Path("results", re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "study")
+    # Unlike pathlib's, these functions do not raise for a name that is too long or has an unknown ~user.
+    folder = default if out is None else Path(os.path.expanduser(out))  # noqa: PTH111
+    for part in (folder, *folder.parents):
+        if os.path.isfile(part):  # noqa: PTH113
+            raise InputError(f"{part} is a file, and results need a folder. Choose another --out.")
+    return folder
 
 
 def _cores() -> int:

@@ -47,6 +47,10 @@ class Setup:
     evaluation_timeout: float | None = None
     """Seconds after which one evaluation counts as failed."""
 
+    @property
+    def design_size(self) -> int:
+        return self.initial if isinstance(self.initial, int) else len(self.initial)
+
 
 @dataclass(frozen=True)
 class Cell:

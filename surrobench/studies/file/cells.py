@@ -122,18 +122,24 @@ class Planner:
             )
         if isinstance(initial.value, int):
             return size
-        return self._once((problem, initial), lambda: _points(initial.node, objective, problem.space))
+        return self._once((problem, initial), lambda: _points(initial.node, objective, problem))
 
 
 def _value(choices: Choices, key: str) -> Any:
     return choices[key].value if key in choices else _DEFAULTS[key]
 
 
-def _points(node: Node, objective: Variant, space: SearchSpace) -> list[Point]:
-    points = []
+def _points(node: Node, objective: Variant, problem: Problem) -> list[Point]:
+    points: list[Point] = []
+    numbers: dict[str, int] = {}
     for number, given in enumerate(node.listed(), start=1):
         with blamed(given, f"initial point {number} is not in the space of {objective.owner}"):
-            points.append(space.point(given.plain()))
+            points.append(problem.space.point(given.plain()))
+        first = numbers.setdefault(problem.space.key(points[-1]), number)
+        if first != number and not problem.facts.noisy:  # each method would fill its place in its own way
+            raise given.error(
+                f"initial point {number} repeats point {first}, and {objective.owner} has no noise. Remove it."
+            )
     return points
 
 

@@ -4,8 +4,9 @@ import math
 import queue
 import time
 from collections import Counter, deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from surrobench.studies.running import compile_cache
 from surrobench.studies.running.messages import Ended, Evaluating, Job, Message
 from surrobench.studies.running.processes import WorkerProcess
 from surrobench.studies.running.progress import Progress
@@ -15,6 +16,8 @@ from surrobench.studies.store.writer import Writer
 
 ATTEMPTS = 3
 """A worker may die through no fault of its run, so the same place gets this many tries."""
+GRACE_SECONDS = 300.0
+"""How far past its run's time limit a step may go, since starting and compiling do not count against it."""
 TICK_SECONDS = 0.5
 
 
@@ -22,12 +25,14 @@ TICK_SECONDS = 0.5
 class _Assignment:
     task: Task
     evaluating: Evaluating | None = None
-    since: float = 0.0
+    since: float = field(default_factory=time.monotonic)
+    """When the worker last spoke."""
 
     @property
     def deadline(self) -> float:
-        allowed = self.evaluating and self.evaluating.seconds_allowed
-        return self.since + allowed if allowed else math.inf
+        if self.evaluating is not None:
+            return self.since + self.evaluating.seconds_allowed
+        return self.since + (self.task.cell.time_limit or math.inf) - self.task.seconds + GRACE_SECONDS
 
 
 class Coordinator:
@@ -40,6 +45,7 @@ class Coordinator:
 
     def run(self) -> None:
         self._writer.set_ending([task.digest for task in self._waiting], None)
+        compile_cache.prune()
         try:
             while self._waiting or self._busy:
                 while self._waiting and len(self._busy) < self._workers:
@@ -68,21 +74,26 @@ class Coordinator:
             if wait <= 0:
                 self._time_out(first_due)
             return
-        if worker in self._busy:  # else it has been stopped, and this is its echo
+        if worker not in self._busy:  # it has been stopped, and this is its echo
+            return
+        if message is None:
+            self._died(worker)
+        else:
             self._receive(worker, message)
 
-    def _receive(self, worker: WorkerProcess, message: Message | None) -> None:
+    def _receive(self, worker: WorkerProcess, message: Message) -> None:
         assignment = self._busy[worker]
-        task = assignment.task
+        task, assignment.since = assignment.task, time.monotonic()
         match message:
             case StepRecord():
                 self._writer.add_step(task.digest, message)
                 worker.send(None)
                 seconds = message.seconds["fit"] + message.seconds["search"]
                 task.seconds += seconds
-                self._progress.worked(task, seconds, 0)
+                if message.step:
+                    self._progress.estimate.proposed(task, seconds, len(message.points))
             case Evaluating():
-                assignment.evaluating, assignment.since = message, time.monotonic()
+                assignment.evaluating = message
             case EvaluationRecord():
                 assignment.evaluating = None
                 self._store(task, message)
@@ -92,14 +103,12 @@ class Coordinator:
                     self._assign(worker)
                 else:
                     self._dismiss(worker)
-            case None:
-                self._died(worker)
 
     def _store(self, task: Task, record: EvaluationRecord) -> None:
         self._writer.add_evaluation(task.digest, record)
         task.evaluations += 1
         task.seconds += record.seconds
-        self._progress.worked(task, record.seconds, 1)
+        self._progress.estimate.evaluated(task, record.seconds)
 
     def _end(self, task: Task, ended: Ended) -> None:
         if ended.ending:
@@ -114,9 +123,11 @@ class Coordinator:
 
     def _time_out(self, worker: WorkerProcess) -> None:
         assignment = self._busy[worker]
-        assert assignment.evaluating is not None
         self._dismiss(worker)
-        self._fail_evaluation(assignment, assignment.evaluating.cause_if_late)
+        if assignment.evaluating is None:
+            self._end(assignment.task, Ended("out_of_time"))
+        else:
+            self._fail_evaluation(assignment, assignment.evaluating.cause_if_late)
 
     def _died(self, worker: WorkerProcess) -> None:
         assignment = self._busy[worker]

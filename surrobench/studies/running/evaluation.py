@@ -3,18 +3,17 @@
 import copy
 import json
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from surrobench.core.errors import describe
 from surrobench.core.outputs import check_transform, read_value
 from surrobench.core.space import Point
 from surrobench.objectives.base import Objective, Result
 from surrobench.objectives.noise import NoisyResult
+from surrobench.studies.running.causes import cause_of
 from surrobench.studies.store.records import EvaluationRecord
-
-MAX_CAUSE = 2000
 
 
 def evaluate(objective: Objective, point: Point, number: int, seed: int, outputs: int) -> EvaluationRecord:
@@ -25,9 +24,9 @@ def evaluate(objective: Objective, point: Point, number: int, seed: int, outputs
         result = given if isinstance(given, Result) else Result(given)
         values = read_value(result.values, outputs)
         check_transform(objective.transform, values)
-        extras = json.dumps(dict(result.extras), default=_plain) if result.extras else None
+        extras = json.dumps(_plain(result.extras)) if result.extras else None
     except (Exception, SystemExit) as error:
-        return EvaluationRecord(number, time.perf_counter() - start, cause=describe(error)[:MAX_CAUSE])
+        return EvaluationRecord(number, time.perf_counter() - start, cause=cause_of(error))
     cost = None if result.cost is None else float(result.cost)
     if not np.isfinite(values).all():
         cause = f"The objective returned {', '.join(map(str, values))}."
@@ -37,5 +36,13 @@ def evaluate(objective: Objective, point: Point, number: int, seed: int, outputs
 
 
 def _plain(value: Any) -> Any:
-    """An odd extra is kept as text, since losing the evaluation over it would be worse."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+    """What strict JSON can hold. An odd extra is kept as text: losing the evaluation would be worse."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float) and np.isfinite(value):
+        return value
+    return value if isinstance(value, int | str | None) else str(value)

@@ -25,8 +25,7 @@ class Job:
 class Evaluating:
     """Sent before each evaluation, so that a hang or a crash can be laid at its door."""
 
-    evaluation: int
-    seconds_allowed: float | None
+    seconds_allowed: float
     cause_if_late: str
 
 

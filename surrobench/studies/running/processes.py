@@ -14,16 +14,16 @@ import sys
 import threading
 from typing import IO, Any
 
-from surrobench.core.cache import cache_folder
+from surrobench.studies.running import compile_cache
 from surrobench.studies.running.messages import Message
 
 # The pipes move to private descriptors first, so that a plug-in's print or input cannot touch them.
 _BOOTSTRAP = """
-import os, pickle, sys
+import os, sys
 incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
-sys.path[:] = pickle.load(incoming)
+sys.path[:], sys.argv[1:] = sys.argv[1:], []
 from surrobench.studies.running.worker import serve
 serve(incoming, outgoing)
 """
@@ -37,7 +37,7 @@ ONE_THREAD = dict.fromkeys(
 
 def worker_environment() -> dict[str, str]:
     defaults = {
-        "JAX_COMPILATION_CACHE_DIR": str(cache_folder() / "compiled"),
+        "JAX_COMPILATION_CACHE_DIR": str(compile_cache.folder()),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # workers may share a GPU
     }
@@ -45,24 +45,36 @@ def worker_environment() -> dict[str, str]:
 
 
 class WorkerProcess:
-    """Puts `(self, message)` in the inbox for all that the worker says, and `(self, None)` when it is gone."""
+    """Puts `(self, message)` in the inbox for all that the worker says, then `(self, None)` at its end."""
 
     def __init__(self, inbox: "queue.SimpleQueue[tuple[WorkerProcess, Message | None]]") -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-c", _BOOTSTRAP],
+            [sys.executable, "-u", "-P", "-c", _BOOTSTRAP, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=worker_environment(),
             start_new_session=True,  # Ctrl-C goes to the coordinator alone
         )
         threading.Thread(target=self._listen, args=(self._process.stdout, inbox), daemon=True).start()
-        self.send(sys.path)
+        threading.Thread(target=self._watch, daemon=True).start()
 
     def _listen(self, pipe: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
         with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
                 inbox.put((self, pickle.load(pipe)))
         inbox.put((self, None))
+
+    def _watch(self) -> None:
+        """The forks of a crashed worker hold its pipe open, and would hide its death."""
+        self._process.wait()
+        self._kill()
+
+    def _kill(self) -> None:
+        with contextlib.suppress(OSError):
+            if sys.platform == "win32":
+                self._process.kill()
+            else:
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def send(self, message: Any) -> None:
         assert self._process.stdin is not None
@@ -74,11 +86,7 @@ class WorkerProcess:
         """End the worker and all that it started, and say how it ended."""
         assert self._process.stdin is not None
         if self._process.returncode is None:
-            with contextlib.suppress(OSError):
-                if sys.platform == "win32":
-                    self._process.kill()
-                else:
-                    os.killpg(self._process.pid, signal.SIGKILL)
+            self._kill()
         with contextlib.suppress(OSError):
             self._process.stdin.close()
         code = self._process.wait()

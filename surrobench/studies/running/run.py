@@ -7,7 +7,6 @@ import platform
 import random
 import sys
 from collections.abc import Iterator
-from importlib.metadata import version
 
 import numpy as np
 
@@ -21,9 +20,7 @@ from surrobench.studies.running.evaluation import evaluate
 from surrobench.studies.running.messages import Ended, Evaluating, Job, Message
 from surrobench.studies.store.records import StepRecord
 
-PACKAGES = {"sklearn": "scikit-learn"} | {
-    name: name for name in ("numpy", "scipy", "jax", "jaxlib", "flax", "numpyro", "optax", "torch", "botorch")
-}
+PACKAGES = ("numpy", "scipy", "jax", "jaxlib", "flax", "numpyro", "optax", "torch", "botorch", "sklearn")
 
 
 class Run:
@@ -36,6 +33,8 @@ class Run:
     def __init__(self, job: Job, objective: Objective) -> None:
         self.job, self.objective, setup = job, objective, job.setup
         space = searched_space(objective.space, setup.loop)
+        next(space.design(generator(0)))  # loads its libraries, which a worker's first run must not pay for
+        seed_globals(job.seed)
         self.history = History(space, read_directions(objective.directions), objective.noisy)
         self.loop = Loop(
             setup.method.recipe().build(), setup.loop, job.seed, setup.initial, objective.transform
@@ -72,26 +71,19 @@ class Run:
 
     def _propose(self, step: int, told: int) -> StepRecord:
         setup, first = self.job.setup, len(self.history) + 1
-        design = setup.initial if isinstance(setup.initial, int) else len(setup.initial)
-        _seed_globals(draw_seed(generator(self.job.seed, "globals", step)))
-        made = self.loop.step(self.history, design if step == 0 and design else setup.batch)
+        seed_globals(draw_seed(generator(self.job.seed, "globals", step)))
+        made = self.loop.step(self.history, setup.batch if step else setup.design_size)
         self.seconds_left -= made.seconds["fit"] + made.seconds["search"]
         keys = [self.history.space.key(point) for point in made.points]
         loaded = tuple(name for name in PACKAGES if name in sys.modules)
         return StepRecord(step, told, first, keys, made.seconds, made.diagnostics, _environment(loaded))
 
     def _evaluate_proposals(self) -> Iterator[Message]:
-        timeout = self.job.setup.evaluation_timeout or math.inf
         while len(self.values) < min(len(self.history), self.job.budget) and self.seconds_left > 0:
             number = len(self.values) + 1
-            if timeout <= self.seconds_left:
-                cause = f"The evaluation was stopped at the evaluation_timeout of {timeout:g} s."
-            else:
-                cause = f"The evaluation was stopped at the run's time_limit of {self.job.time_limit:g} s."
-            allowed = min(timeout, self.seconds_left)
-            yield Evaluating(number, None if allowed == math.inf else allowed, cause)
+            yield self._evaluating()
             seed = draw_seed(generator(self.job.seed, "evaluation", number))
-            _seed_globals(seed)
+            seed_globals(seed)
             record = evaluate(
                 self.objective, self.history.points[number - 1], number, seed, len(self.history.signs)
             )
@@ -99,8 +91,14 @@ class Run:
             self.seconds_left -= record.seconds
             yield record
 
+    def _evaluating(self) -> Evaluating:
+        timeout, stopped = self.job.setup.evaluation_timeout or math.inf, "The evaluation was stopped at the"
+        if timeout <= self.seconds_left:
+            return Evaluating(timeout, f"{stopped} evaluation_timeout of {timeout:g} s.")
+        return Evaluating(self.seconds_left, f"{stopped} run's time_limit of {self.job.time_limit:g} s.")
 
-def _seed_globals(seed: int) -> None:
+
+def seed_globals(seed: int) -> None:
     """Plug-ins that draw from a global generator, not the one they are handed, still repeat and resume."""
     random.seed(seed)
     np.random.seed(seed)
@@ -111,6 +109,6 @@ def _seed_globals(seed: int) -> None:
 @functools.cache
 def _environment(loaded: tuple[str, ...]) -> str:
     device = sys.modules["jax"].devices()[0].device_kind if "jax" in loaded else "cpu"
-    versions = {PACKAGES[name]: version(PACKAGES[name]) for name in loaded}
+    versions = {name: getattr(sys.modules[name], "__version__", None) for name in loaded}
     versions |= {"surrobench": surrobench.__version__, "python": platform.python_version()}
     return json.dumps({"versions": versions, "platform": platform.platform(), "device": device})

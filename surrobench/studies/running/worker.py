@@ -6,24 +6,24 @@ import queue
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, BinaryIO
 
-import surrobench
-from surrobench.core.errors import SurrobenchError, describe
+from surrobench.core.errors import SurrobenchError
 from surrobench.objectives import build_objective
 from surrobench.objectives.base import Objective
 from surrobench.studies.identity import Identities
+from surrobench.studies.running import compile_cache
+from surrobench.studies.running.causes import cause_of
 from surrobench.studies.running.messages import Ended, Job, Message
-from surrobench.studies.running.run import Run
+from surrobench.studies.running.run import Run, seed_globals
 from surrobench.studies.store.records import StepRecord
 
 
 def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
     inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, inbox), daemon=True).start()
+    compile_cache.repair_when_warned()
     runner = Runner()
     while True:
         for message in runner.messages(inbox.get()):
@@ -66,12 +66,13 @@ class Runner:
                 )
             yield from Run(job, self._objective(job)).messages()
         except (Exception, SystemExit) as error:
-            yield Ended("failed", describe(error) + _where(error))
+            yield Ended("failed", cause_of(error))
 
     def _objective(self, job: Job) -> Objective:
         if self._kept is not None and self._kept[0] == job.identity["objective"]:
             return self._kept[1]
         recipe = job.setup.objective.recipe()
+        seed_globals(0)  # every method and seed meets the same problem
         objective = build_objective(recipe)
         # A user's objective may keep state, which must not pass from one run to the next.
         self._kept = (job.identity["objective"], objective) if recipe.built_in else None
@@ -80,19 +81,3 @@ class Runner:
             sys.modules["jax"].clear_caches()  # code compiled for another shape would only take up memory
         self._shape = shape
         return objective
-
-
-def _where(error: BaseException) -> str:
-    """The last line of a user's own code on the way to an unforeseen error, or else the last of ours."""
-    if isinstance(error, SurrobenchError):
-        return ""
-    frames = traceback.extract_tb(error.__traceback__)
-    ours = [frame for frame in frames if Path(surrobench.__file__).parent in Path(frame.filename).parents]
-    called = frames[frames.index(ours[-1]) + 1 :]
-    own = [
-        frame
-        for frame in called
-        if frame.filename == called[0].filename and "site-packages" not in frame.filename
-    ]
-    frame = (own or ours)[-1]
-    return f" ({Path(frame.filename).name}, line {frame.lineno})"

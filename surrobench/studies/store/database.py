@@ -1,5 +1,8 @@
 """Open the database, check its format, and turn SQLite's failures into plain words."""
 
+import glob
+import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,26 +15,39 @@ FILE_NAME = "results.sqlite"
 FORMAT = 1
 APPLICATION_ID = 0x53424E43  # "SBNC"
 BUSY_SECONDS = 60
+_NAME_THE_FOLDER = "Name the folder that `surrobench run --out` wrote to."
 
 
 @contextmanager
 def reading(folder: str | Path) -> Iterator[sqlite3.Connection]:
     """One consistent view of a results folder, even while a study is writing to it."""
-    path = Path(folder) / FILE_NAME
-    no_results = f"{folder} holds no results. Name the folder that `surrobench run --out` wrote to."
-    if not path.is_file():
-        raise InputError(no_results)
+    path = Path(os.path.expanduser(folder), FILE_NAME)  # noqa: PTH111
+    if not _is_file(path):
+        raise NoResults(_no_results(folder, path.parent))
     address = f"{path.resolve().as_uri()}?mode=rw"  # falls back to read-only, and never creates a file
     with _explained(path), closing(sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS)) as connection:
         connection.execute("PRAGMA query_only = ON")
         connection.execute("BEGIN")
         if not _has_schema(connection, path) or not connection.execute("SELECT 1 FROM study").fetchone():
-            raise NoResults(no_results)
+            raise NoResults(_no_results(folder, path.parent))
         yield connection
 
 
 class NoResults(InputError):
-    """The database exists, but its writer was stopped before it had stored a study."""
+    """There is no database, or its writer was stopped before it had stored a study."""
+
+
+def _no_results(given: str | Path, folder: Path) -> str:
+    inside = sorted(glob.glob(f"*/{FILE_NAME}", root_dir=folder))  # noqa: PTH207
+    near = [Path(given, name).parent for name in inside[:5]]
+    near += [Path(given).parent] if _is_file(folder.parent / FILE_NAME) else []
+    advice = f"Did you mean {' or '.join(map(str, near))}?" if near else _NAME_THE_FOLDER
+    return f"{given} holds no results. {advice}"
+
+
+def _is_file(path: Path) -> bool:
+    """Unlike pathlib's, it does not raise for a name that is too long."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 @contextmanager
@@ -75,6 +91,8 @@ def _has_schema(connection: sqlite3.Connection, path: Path) -> bool:
         raise InputError(
             f"{path} has format {version}, and this release reads up to {FORMAT}. Upgrade surrobench."
         )
+    if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+        raise _damaged(path, "it fails SQLite's integrity check")
     return True
 
 
@@ -82,12 +100,13 @@ def _has_schema(connection: sqlite3.Connection, path: Path) -> bool:
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
+    except json.JSONDecodeError as error:
+        raise _damaged(path, "a stored value is not JSON") from error
     except sqlite3.DatabaseError as error:
         name = getattr(error, "sqlite_errorname", "")
-        if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-            raise InputError(
-                f"{path} is damaged ({error}). It was left as it is: restore a copy, or use another folder."
-            ) from error
+        altered = str(error).startswith(("no such table", "no such column", "Could not decode"))
+        if altered or name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            raise _damaged(path, str(error)[:100]) from error
         if name.startswith(
             ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_READONLY", "SQLITE_BUSY")
         ):
@@ -96,3 +115,7 @@ def _explained(path: Path) -> Iterator[None]:
                 "Check the disk's free space and the folder's permissions, then run the same command again."
             ) from error
         raise
+
+
+def _damaged(path: Path, sign: str) -> InputError:
+    return InputError(f"{path} is damaged ({sign}). Restore a copy, or use another folder.")

@@ -66,7 +66,7 @@ class Writer:
     def register(
         self, study: Study, hashes: Mapping[tuple[int, int], str], identities: list[dict[str, Any]]
     ) -> None:
-        """Make this the folder's study. `hashes` is by (cell position, seed), `identities` by cell position."""
+        """Make this the folder's study. `hashes` is by cell position and seed, `identities` by position."""
         texts = [json.dumps(identity) for identity in identities]
         with self.connection as db:
             for table in ("members", "cells", "objectives", "study"):
@@ -161,7 +161,7 @@ def _details(cell: Cell) -> str:
             "kind": setup.method.kind,
             "type": Path(setup.method.type).name,
             "protocol": setup.method.protocol,
-            "initial": setup.initial if isinstance(setup.initial, int) else len(setup.initial),
+            "initial": setup.design_size,
             "batch": setup.batch,
             "acquisition": setup.loop.acquisition if setup.method.kind == "surrogate" else None,
             "swept": cell.swept,
