@@ -79,18 +79,15 @@ class DataFile:
 
         failures = []
         for mirror in self.mirrors:
-            bar = _Bar(self.name)
+            host, bar = urlsplit(mirror).netloc, _Bar(self.name)
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=CHUNK_BYTES, timeout=PATIENCE)
             try:
-                pooch.retrieve(
-                    mirror + self.name, self.checksum, target.name, target.parent, downloader=downloader
-                )
-                target.chmod(
-                    target.parent.stat().st_mode & 0o666
-                )  # pooch's is private, but caches get shared
-                return
-            except (RequestException, ValueError) as error:
-                failures.append(f"{urlsplit(mirror).netloc} {_cause(error)}")
+                downloader(mirror + self.name, target, None)
+                if self._is_sound(target):
+                    return
+                failures.append(f"{host} sent a file with the wrong checksum")
+            except RequestException as error:
+                failures.append(f"{host} {_cause(error)}")
             finally:
                 bar.close()
         if self._cached.exists():
@@ -125,10 +122,8 @@ def _cause(error: Exception) -> str:
             return "failed the TLS check"
         case exceptions.ConnectionError() | exceptions.Timeout():
             return "cannot be reached, or stopped answering"
-        case exceptions.RequestException():
-            return f"failed with {describe(error)}"
         case _:
-            return "sent a file with the wrong checksum"
+            return f"failed with {describe(error)}"
 
 
 class _Bar:
@@ -139,14 +134,15 @@ class _Bar:
     def __init__(self, name: str) -> None:
         columns = (name, BarColumn(), DownloadColumn(), TimeRemainingColumn())
         self._progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
-        self._task = self._progress.add_task(name)
+        self._task = self._progress.add_task(name, total=None)
 
     def update(self, size: int) -> None:
         self._progress.update(self._task, advance=size, total=self.total or None)
         self._progress.start()
 
     def reset(self) -> None:
-        self._progress.update(self._task, completed=0)
+        if self.total:  # pooch then adds the total, to make the bar exactly full
+            self._progress.update(self._task, completed=0)
 
     def close(self) -> None:
         if self._progress.live.is_started:

@@ -74,8 +74,13 @@ def _log_probabilities(network: Network, weights: jax.Array, images: jax.Array) 
 
 
 def _convolve(x: jax.Array, kernel: jax.Array) -> jax.Array:
-    layouts = ("NHWC", "OIHW", "NHWC")
-    return jax.lax.conv_general_dilated(x[None], kernel, (1, 1), "VALID", dimension_numbers=layouts)[0]
+    """As one product of bands of rows with a banded matrix: XLA's own convolution is slow in float64."""
+    height, width = kernel.shape[2:]
+    rows, columns = x.shape[0] - height + 1, x.shape[1] - width + 1
+    bands = jnp.concatenate([x[top : top + rows].reshape(rows, -1) for top in range(height)], axis=1)
+    slides = np.array([np.eye(x.shape[1], columns, -left) for left in range(width)])
+    matrix = jnp.einsum("oihw,wxc->hxico", kernel, slides).reshape(bands.shape[1], -1)
+    return (bands @ matrix).reshape(rows, columns, -1)
 
 
 def _squares(x: jax.Array) -> jax.Array:
