@@ -1,5 +1,6 @@
 """The simple way to add a surrogate: NumPy arrays in, a function that draws out."""
 
+import contextlib
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -43,15 +44,23 @@ class ArrayModel(Model):
         self.name, self.draw, self.outputs, self.seed = name, draw, outputs, seed
         self.diagnostics = Diagnostics()
         noise = getattr(draw, "noise_variance", None)
-        self.noise_variance = None if noise is None else np.broadcast_to(noise, outputs).astype(float)
+        self.noise_variance = None if noise is None else self._read_noise(noise)
+
+    def _read_noise(self, given: Any) -> np.ndarray:
+        noise = _numbers(given, f"{self.name}'s noise_variance is").ravel()
+        if len(noise) not in (1, self.outputs) or not (np.isfinite(noise) & (noise >= 0)).all():
+            raise SurrobenchError(
+                f"{self.name}'s noise_variance is {brief(noise.tolist())}. Give one finite number, 0 or "
+                f"more, or one for each of the {self.outputs} output(s)."
+            )
+        return np.broadcast_to(noise, self.outputs).copy()
 
     def sample(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-        given = self.draw(x.copy(), count, rng)
-        draws = np.array(given.detach().cpu().numpy() if hasattr(given, "detach") else given, dtype=float)
+        draws = _numbers(self.draw(x.copy(), count, rng), f"{self.name}'s draw returned")
         if draws.shape != (count, len(x), self.outputs):
             raise SurrobenchError(
-                f"{self.name}'s draw returned the shape {draws.shape}. Return (n_draws, len(x_new), outputs), "
-                f"here {(count, len(x), self.outputs)}."
+                f"{self.name}'s draw returned the shape {draws.shape}. "
+                f"Return (n_draws, len(x_new), outputs), here {(count, len(x), self.outputs)}."
             )
         if not np.isfinite(draws).all():
             raise NumericalError(
@@ -67,3 +76,12 @@ class ArrayModel(Model):
             parts.append((draws.mean(axis=0), draws.var(axis=0)))
         mean, variance = np.concatenate(parts, axis=1)
         return mean, variance
+
+
+def _numbers(given: Any, lead: str) -> np.ndarray:
+    """A float64 copy of an array of NumPy, JAX or PyTorch, on whichever device."""
+    if given is not None:  # which NumPy would read as NaN
+        with contextlib.suppress(TypeError, ValueError, RuntimeError):
+            plain = given.detach().cpu().double().numpy() if hasattr(given, "detach") else given
+            return np.array(plain, dtype=float)
+    raise SurrobenchError(f"{lead} {brief(given)}. Give one array of numbers, from NumPy, JAX or PyTorch.")
