@@ -116,9 +116,13 @@ def notes(scores: ObjectiveScores) -> Iterator[str]:
         yield "An exhausted run had no new point left to try. Its best value is carried on to the budget."
     if scores.is_race and any(np.isnan(method.best[method.scored]).any() for method in scores.methods):
         yield "In mean regret, a run is charged the worst best-so-far of any run until its first success."
+    searches = [method.tally.searches for method in scores.methods if method.tally.searches.total()]
+    level = len(searches) > 1 and all(kinds["gradient_free"] == kinds.total() for kinds in searches)
+    if level:
+        yield "Every surrogate's acquisition was searched gradient-free, so all had the same search."
     labels: dict[str, list[str]] = {}
     for method in scores.methods:
-        for remark in (*_on_curve(method), *_on_search(method), *_on_failures(method)):
+        for remark in (*_on_curve(method), *_on_search(method, level), *_on_failures(method)):
             labels.setdefault(remark, []).append(method.label)
     yield from (f"{listed(names)}: {remark}" for remark, names in labels.items())
 
@@ -142,9 +146,9 @@ def _on_curve(method: MethodScores) -> Iterator[str]:
         yield f"the curve starts at evaluation {span.start:,}, the first by which all its runs have a value."
 
 
-def _on_search(method: MethodScores) -> Iterator[str]:
+def _on_search(method: MethodScores, level: bool) -> Iterator[str]:
     tally = method.tally
-    if steps := tally.searches["gradient_free"]:
+    if not level and (steps := tally.searches["gradient_free"]):
         share = (
             "" if steps == tally.searches.total() else f" in {steps:,} of {tally.searches.total():,} steps"
         )
