@@ -1,5 +1,6 @@
 """Find classes by name, and build them from checked settings."""
 
+import copy
 import importlib
 import inspect
 from collections.abc import Mapping
@@ -37,8 +38,13 @@ class Recipe:
     """Settings that the registry offers for every class, and that the constructor does not take."""
 
     def build(self) -> Any:
+        # Runs share a recipe, so each gets its own copy of what it might change.
+        settings = {
+            name: copy.copy(value) if isinstance(value, list | dict | set) else value
+            for name, value in self.settings.items()
+        }
         try:
-            return self.cls(**self.settings)
+            return self.cls(**settings)
         except SurrobenchError:
             raise
         except Exception as error:

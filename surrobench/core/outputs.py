@@ -30,10 +30,12 @@ def read_value(given: Any, outputs: int | None = None) -> np.ndarray:
     try:
         if hasattr(given, "detach"):  # a PyTorch tensor that is part of a graph
             given = given.detach().cpu()
+        if isinstance(given, np.ma.MaskedArray):  # NumPy would hand over whatever lies under the mask
+            given = np.ma.filled(given.astype(float), np.nan)
         value = np.asarray(given)
         if value.dtype.kind not in "fiub" and not all(hasattr(v, "__float__") for v in value.flat):
             raise TypeError
-        if value.dtype.kind in "cSU":
+        if value.dtype.kind in "cmMSU":
             raise TypeError
         value = value.astype(float).reshape(-1)
     except (TypeError, ValueError, OverflowError):

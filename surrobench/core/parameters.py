@@ -12,10 +12,18 @@ import numpy as np
 from surrobench.core.errors import InputError, brief, match, suggest
 
 MAX_INTEGER = 2**52  # levels are held as float64
+MAX_REAL = 1e307  # so that the width of a range is a float too
 
 
 def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+def _is_moderate(value: Any) -> bool:
+    try:
+        return is_number(value) and abs(float(value)) <= MAX_REAL
+    except OverflowError:
+        return False
 
 
 @dataclass(frozen=True)
@@ -28,15 +36,19 @@ class Real:
     log: bool = False
 
     def __post_init__(self) -> None:
-        if not all(is_number(bound) and math.isfinite(bound) for bound in (self.low, self.high)):
-            raise InputError(f"{self}: the bounds must be finite numbers.")
+        if not all(_is_moderate(bound) for bound in (self.low, self.high)):
+            raise InputError(f"{self}: the bounds must be finite numbers, within ±1e307.")
         if self.low > self.high:
             raise InputError(f"{self}: low is above high. Swap them.")
         if self.log and self.low <= 0:
             raise InputError(f"{self}: a logarithmic scale needs low > 0. Raise low, or drop log.")
+        if self.log and self.low < self.high and math.log(self.low) == math.log(self.high):
+            raise InputError(f"{self}: the bounds are too close for a logarithmic scale. Drop log.")
 
     def check(self, value: Any) -> float:
-        if not (type(value) is float or is_number(value)) or not self.low <= value <= self.high:
+        # As floats: 10**25 is less than 1e25, and would shut out the points on that bound.
+        number = type(value) is float or _is_moderate(value)
+        if not (number and float(self.low) <= float(value) <= float(self.high)):
             raise InputError(f"expected a number from {self.low} to {self.high}, got {brief(value)}.")
         return float(value) + 0.0  # minus zero would get a key of its own
 

@@ -24,7 +24,8 @@ def load(reference: str, folder: Path) -> Any:
     found: Any = _source(reference, folder)
     for part in name.split("."):
         if not hasattr(found, part):
-            known = [key for key, value in vars(found).items() if callable(value) and key[0] != "_"]
+            members = getattr(found, "__dict__", {})
+            known = [key for key, value in members.items() if callable(value) and key[0] != "_"]
             raise InputError(f'{source} has nothing named "{part}". {suggest(part, known)}')
         found = getattr(found, part)
     return found

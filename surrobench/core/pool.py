@@ -9,7 +9,7 @@ import numpy as np
 from surrobench.core.errors import InputError, brief
 from surrobench.core.parameters import Categorical, Discrete, Parameter, Real, is_number
 from surrobench.core.seeds import generator
-from surrobench.core.space import Codes, Point, SearchSpace
+from surrobench.core.space import Codes, Point, SearchSpace, rows_of
 from surrobench.core.vector import Space
 
 
@@ -25,9 +25,11 @@ class Pool(SearchSpace):
     listed = True
 
     def __init__(self, points: Iterable[Any], space: Space | None = None) -> None:
-        rows = points.to_dict("records") if hasattr(points, "to_dict") else list(points)
+        rows = rows_of(points)
         if not rows:
             raise InputError("A Pool needs at least one point.")
+        if not isinstance(space, Space | None):
+            raise InputError(f"A Pool's space is an sb.Space; got {brief(space)}.")
         self.space = _infer_space(rows) if space is None else space
         distinct = {_values(point): point for point in map(self.space.point, rows)}
         self._points = list(distinct.values())
@@ -51,13 +53,13 @@ class Pool(SearchSpace):
         return position
 
     def point(self, given: Any) -> Point:
-        return dict(self._points[self.position(given)])
+        return _copy(self._points[self.position(given)])
 
     def to_codes(self, points: list[Point]) -> Codes:
         return np.array([self.position(point) for point in points], dtype=int)
 
     def to_points(self, codes: Codes) -> list[Point]:
-        return [dict(self._points[position]) for position in codes]
+        return [_copy(self._points[position]) for position in codes]
 
     def embed(self, codes: Codes) -> np.ndarray:
         return self.space.embed(self._codes[codes])
@@ -72,7 +74,7 @@ class Pool(SearchSpace):
         # Snapping Sobol points to a pool would favour its outliers, so the order is simply shuffled.
         while True:
             for position in rng.permutation(len(self._points)):
-                yield dict(self._points[position])
+                yield _copy(self._points[position])
 
     def perturb(self, codes: Codes, scales: np.ndarray, rng: np.random.Generator) -> Codes:
         """For each code, the nearest of a few other points drawn at random."""
@@ -86,7 +88,7 @@ class Pool(SearchSpace):
         """The listed point nearest to a cross of the parents' parameters."""
         child = self.space.encode([self.space.cross(self.point(first), self.point(second), seed)])
         order = generator(seed, "ties").permutation(self.all_codes())
-        return dict(self._points[order[np.square(self.embed(order) - child).sum(axis=1).argmin()]])
+        return _copy(self._points[order[np.square(self.embed(order) - child).sum(axis=1).argmin()]])
 
     def relaxed(self) -> "Pool":
         pool = copy.copy(self)
@@ -122,6 +124,10 @@ class _Member(Discrete):
         return np.delete(np.arange(self.levels), level)
 
 
+def _copy(point: dict[str, Any]) -> dict[str, Any]:
+    return {name: _copy(value) if type(value) is dict else value for name, value in point.items()}
+
+
 def _values(point: Mapping[str, Any]) -> tuple[Any, ...]:
     return tuple(_values(value) if type(value) is dict else value for value in point.values())
 
@@ -137,11 +143,13 @@ def _infer_space(rows: list[Any]) -> Space:
     for name in rows[0]:
         column = [row[name] for row in rows]
         try:
-            if all(map(is_number, column)):
-                parameters[name] = Real(float(np.min(column)), float(np.max(column)))
+            # A gap must not turn a column of numbers into categories. As NaN, it is refused.
+            if any(map(is_number, column)) and all(value is None or is_number(value) for value in column):
+                numbers = np.array(column, dtype=float)
+                parameters[name] = Real(float(numbers.min()), float(numbers.max()))
             else:
                 parameters[name] = Categorical(sorted(dict.fromkeys(column), key=repr))
-        except (InputError, TypeError):
+        except (InputError, TypeError, OverflowError):
             raise InputError(
                 f'Column "{name}" of the Pool has a value that is neither text nor a finite number. '
                 "Fill it in, or leave that point out."

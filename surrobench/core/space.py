@@ -18,6 +18,15 @@ Codes: TypeAlias = np.ndarray
 """Many points in a space's own compact form, one per index of the first axis."""
 
 
+def rows_of(given: Any) -> list[Any]:
+    """The items of a list of points, or the rows of a table."""
+    if isinstance(given, Mapping | str) or not isinstance(given, Iterable) or getattr(given, "ndim", 1) == 0:
+        raise InputError(f"Expected a list of points, got {brief(given)}. Put a single point in a list.")
+    return (
+        given.to_dict("records") if hasattr(given, "columns") and hasattr(given, "to_dict") else list(given)
+    )
+
+
 class SearchSpace(ABC):
     """A set of points that can sample, encode, vary and name them.
 
@@ -46,10 +55,7 @@ class SearchSpace(ABC):
 
     def read_points(self, given: Iterable[Any]) -> list[Point]:
         """The canonical form of each point in a list, or of each row of a table."""
-        if isinstance(given, Mapping | str) or not isinstance(given, Iterable):
-            raise InputError(f"Expected a list of points, got {brief(given)}. Put a single point in a list.")
-        rows = given.to_dict("records") if hasattr(given, "to_dict") else given
-        return [self.point(row) for row in rows]
+        return [self.point(row) for row in rows_of(given)]
 
     def key(self, point: Point) -> str:
         """The point as canonical JSON: equal points, and no others, have equal keys."""

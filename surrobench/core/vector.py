@@ -220,7 +220,7 @@ def _as_parameter(name: object, given: object) -> Parameter:
         raise InputError(f"A parameter's name is text that is not empty; got {brief(name)}.")
     if isinstance(given, SearchSpace):
         return given.as_parameter()
-    if isinstance(given, Real) and given.low == given.high:
+    if isinstance(given, Real) and float(given.low) == float(given.high):
         return Ordinal([float(given.low)])  # a constant has one level, and no range to divide by
     if not isinstance(given, Real | Discrete):
         raise InputError(
