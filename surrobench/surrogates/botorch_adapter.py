@@ -196,8 +196,8 @@ def _seeded(rng: np.random.Generator) -> Iterator[None]:
 def _recorded(diagnostics: Diagnostics) -> Iterator[None]:
     """Count the warnings that tell of a rescue, and let all others through."""
     from botorch.exceptions import InputDataWarning, OptimizationWarning
-    from gpytorch.utils.errors import NanError, NotPSDError
-    from gpytorch.utils.warnings import NumericalWarning
+    from linear_operator.utils.errors import NanError, NotPSDError
+    from linear_operator.utils.warnings import NumericalWarning
 
     def record(show: Callable[..., None], message: Warning, category: type[Warning], *place: Any) -> None:
         if issubclass(category, NumericalWarning):
