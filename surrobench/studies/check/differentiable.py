@@ -39,8 +39,9 @@ class _Probe:
                 f"{type(sampler).__name__} is no pytree.",
                 "Make it a dataclass of arrays, under @jax.tree_util.register_dataclass.",
             )
-        draws = checked(draws, (DRAWS, len(fixed), outputs), "sampler, for the fixed points,")
-        return cls(sampler, draws, (BLOCKS, DRAWS, size, outputs))
+        count = len(draws) if 1 < len(draws) < DRAWS else DRAWS  # a few particles may each come just once
+        draws = checked(draws, (count, len(fixed), outputs), "sampler, for the fixed points,")
+        return cls(sampler, draws, (BLOCKS, count, size, outputs))
 
     def draw(self, x: np.ndarray) -> np.ndarray:
         return checked(self._call(x, np.zeros(()))[0], self.shape, "The sampler's draw")
@@ -122,7 +123,7 @@ def gradients(trial: Trial) -> str:
         # Apart, since a steep mean would hide a wrong slope in the spread.
         spread = (draws - draws.mean(axis=1, keepdims=True)) / (draws.std(axis=1, keepdims=True) + 1e-12)
         for part, weights in (("mean", np.ones_like(draws)), ("spread", spread)):
-            error = _gradient_error(probe, x, weights / DRAWS)
+            error = _gradient_error(probe, x, weights / draws.shape[1])
             if not error <= MOST_ERROR:
                 raise Failure(
                     f"The gradient of the draws' {part} is {error:.0%} off its finite difference.",

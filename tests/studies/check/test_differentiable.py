@@ -110,3 +110,18 @@ def test_single_precision_and_kinks_raise_no_false_alarm():
         return (self.inner.draw(x.astype("float32")) + kinks).astype("float32")
 
     assert failures(drawing(alter)) == {}
+
+
+def test_a_sampler_may_give_each_of_a_few_members_once():
+    def weights(self, count, rng):
+        members = example.FourierModel.weights(self, 10, np.random.default_rng(0))
+        return members if count is None else members[rng.integers(10, size=count)]
+
+    def moments(self, x):
+        values = example.basis(x, self.frequencies, self.phases) @ self.weights(None, None)
+        return values.mean(axis=0), values.var(axis=0)
+
+    def sampler(self, fixed, size, base):
+        return example.FourierModel.sampler(self, fixed, size, dataclasses.replace(base, draws=None))
+
+    assert failures({"weights": weights, "moments": moments, "sampler": sampler}) == {}
