@@ -1,0 +1,28 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+RUN := .venv-demo
+DEV := .venv
+
+.PHONY: demo test lint install
+
+demo: $(RUN)/installed
+	$(RUN)/bin/surrobench run demo
+
+test: $(DEV)/installed
+	$(DEV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+
+lint: $(DEV)/installed
+	$(DEV)/bin/ruff check .
+	$(DEV)/bin/ruff format --check .
+	$(DEV)/bin/mypy
+	$(DEV)/bin/lint-imports
+
+install: $(DEV)/installed
+
+$(RUN)/installed: EXTRAS :=
+$(DEV)/installed: EXTRAS := [dev]
+%/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("surrobench needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet --editable '.$(EXTRAS)'
+	touch $@
