@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
-from surrobench.bo_loop.acquisition import build_acquisition
+from surrobench.bo_loop.goals import BestValue, Goal, LargestHypervolume
 from surrobench.bo_loop.history import History
 from surrobench.bo_loop.observations import Observations
 from surrobench.bo_loop.scoring import CompiledScorer, PlainScorer, Scorer
@@ -18,8 +18,6 @@ from surrobench.core.space import Codes, Point
 from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.model import BaseSamples, DifferentiableModel, Model
 
-BEST_POINTS = 5
-"""How many of the best observations get raw samples near them."""
 NO_GAIN = 1e-6
 """In standard deviations of the outputs. The smoothing of log_ei alone gives nearly this much."""
 
@@ -36,24 +34,25 @@ class BatchChooser:
         settings: LoopSettings,
         rng: np.random.Generator,
     ) -> None:
-        self.model, self.history, self.observations, self.settings, self.rng = (
-            model,
-            history,
-            observations,
-            settings,
-            rng,
-        )
+        self.model, self.history, self.settings, self.rng = model, history, settings, rng
         self.inputs = functools.partial(surrogate.inputs, history.space)
-        ranked = observations.ranked(history.target)
-        best = observations.y[ranked[0], history.target]
-        self.build = functools.partial(build_acquisition, settings, best, output=history.target)
+        self.draws = settings.draws_for(len(history.targets))
+        self.successes = observations.codes[~observations.failed]
+        self.goal = self._goal(observations)
         differentiable = isinstance(model, DifferentiableModel)
         gradients = differentiable and settings.search == "auto"
-        self.search = Search(
-            history.space, self.inputs, settings, observations.codes[ranked[:BEST_POINTS]], gradients, rng
-        )
+        leaders = self.successes[self.goal.leaders]
+        self.search = Search(history.space, self.inputs, settings, leaders, gradients, rng)
         self.notes = model.diagnostics.values
         self.notes.update(search=self.search.kind, differentiable=differentiable, flat=0)
+
+    def _goal(self, observations: Observations) -> Goal:
+        y, targets = observations.y[~observations.failed], self.history.targets
+        if len(targets) == 1:
+            return BestValue(y, targets[0], self.settings)
+        if self.settings.front == "predicted":
+            y = self.model.moments(self.inputs(self.successes))[0]
+        return LargestHypervolume(y, targets, observations.reference, self.settings)
 
     def choose(self, count: int) -> None:
         if self.settings.acquisition == "thompson":
@@ -62,26 +61,27 @@ class BatchChooser:
         end = len(self.history) + count
         contenders = self._contenders()
         slots = len(contenders) + int(self.history.pending().sum()) + count
-        base = BaseSamples(self.settings.draws, slots, self.observations.y.shape[1], draw_seed(self.rng))
+        base = BaseSamples(self.draws, slots, len(self.history.signs), draw_seed(self.rng))
+        # The hypervolume of a joint block would cost twice as much for each point more.
+        joint = count > 1 and self.settings.batching == "joint" and isinstance(self.goal, BestValue)
         with jax.enable_x64(True):
-            if count > 1 and self.settings.batching == "joint" and self.search.kind == "gradient":
+            if joint and self.search.kind == "gradient":
                 self._add_block(self._scorer(contenders, count, base), count)
             while len(self.history) < end and not self.history.exhausted:
                 self._add_best(self._scorer(contenders, 1, base))
 
     def _contenders(self) -> Codes:
         """For noisy expected improvement, the observed points that are the best in some draw."""
-        codes = self.observations.codes[self.observations.ranked(self.history.target)[:MAX_JOINT_POINTS]]
+        codes = self.successes[self.goal.ranking[:MAX_JOINT_POINTS]]
         if self.settings.acquisition != "log_nei":
             return codes[:0]
-        draws = self.model.sample(self.inputs(codes), self.settings.draws, self.rng)
-        return codes[np.unique(draws[:, :, self.history.target].argmax(axis=1))]
+        return codes[self.goal.winners(self.model.sample(self.inputs(codes), self.draws, self.rng))]
 
     def _scorer(self, contenders: Codes, size: int, base: BaseSamples) -> Scorer:
         fixed = self.inputs(np.concatenate([contenders, self.history.codes()[self.history.pending()]]))
         if isinstance(self.model, DifferentiableModel):
-            return CompiledScorer(self.model, self.build, fixed, size, base)
-        return PlainScorer(self.model, self.build, fixed, base)
+            return CompiledScorer(self.model, self.goal.acquisition, fixed, size, base)
+        return PlainScorer(self.model, self.goal.acquisition, fixed, base)
 
     def _add_block(self, scorer: Scorer, size: int) -> None:
         codes, score = self.search.best_block(scorer, size)
@@ -119,8 +119,8 @@ class BatchChooser:
         """The rule for a flat acquisition: take the loneliest of the most hopeful tenth of candidates."""
         codes = self._joint_candidates()
         with jax.enable_x64(False):
-            mean, variance = (part[:, self.history.target] for part in self.model.moments(self.inputs(codes)))
-        hopeful = self._allowed(codes, -(mean + 2 * np.sqrt(variance)))
+            mean, variance = self.model.moments(self.inputs(codes))
+        hopeful = self._allowed(codes, -self.goal.worth(mean + 2 * np.sqrt(variance), taken=mean[:0]))
         shortlist = [found for _, found in zip(range(max(len(codes) // 10, 2)), hopeful, strict=False)]
         if not shortlist:
             self._add_random()
@@ -146,11 +146,13 @@ class BatchChooser:
         """Each point is the best candidate under one joint draw."""
         self.notes["search"] = "sampled"
         codes = self._joint_candidates()
+        taken: list[int] = []
         for draw in self.model.sample(self.inputs(codes), count, self.rng):
-            found = next(self._allowed(codes, -draw[:, self.history.target]), None)
+            found = next(self._allowed(codes, -self.goal.worth(draw, draw[taken])), None)
             if found is None:
                 self._add_random()
             else:
+                taken.append(found[0])
                 self.history.add(found[1])
 
 

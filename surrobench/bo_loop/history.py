@@ -12,22 +12,14 @@ from surrobench.core.space import Codes, Point, SearchSpace
 RANDOM_TRIES = 64
 
 
-def check_directions(directions: Sequence[Direction]) -> None:
-    """Refuse what the loop cannot optimise."""
-    if sum(direction is not None for direction in directions) > 1:
-        raise InputError(
-            "Only one output can be optimised at a time. Keep one direction, and set the others to None."
-        )
-
-
 class History:
     """Every point asked for or told, in order. A point is pending until it has a value or has failed."""
 
     def __init__(self, space: SearchSpace, directions: Sequence[Direction], noisy: bool) -> None:
-        check_directions(directions)
         self.space = space
         self.signs = np.array([SIGNS[direction] for direction in directions])
-        self.target = next(index for index, direction in enumerate(directions) if direction)
+        self.targets = tuple(index for index, direction in enumerate(directions) if direction)
+        """The outputs that are optimised."""
         self.noisy = noisy
         self.points: list[Point] = []
         self.values: list[np.ndarray | None] = []

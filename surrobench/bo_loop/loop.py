@@ -1,6 +1,7 @@
 """One step of the search: a pure function of the settings, the seed and the history."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -34,6 +35,7 @@ class Loop:
     seed: int
     initial: int | list[Point]
     transform: str | None = None
+    reference_point: Sequence[float] | None = None
 
     def step(self, history: History, count: int) -> Step:
         """Add `count` pending points to the history, or as many as the space has left.
@@ -88,7 +90,7 @@ class Loop:
 
         fit_rng, search_rng = (generator(self.seed, purpose, len(history)) for purpose in ("fit", "search"))
         with watch.compiled_phase("fit"):
-            observations = Observations.of(history, self.transform)
+            observations = Observations.of(history, self.transform, self.reference_point)
             model = surrogate.fit_model(
                 surrogate.inputs(history.space, observations.codes), observations.y, fit_rng
             )

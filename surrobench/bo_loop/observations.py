@@ -1,10 +1,12 @@
 """From a history to the data that a surrogate is fitted to."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from surrobench.bo_loop.history import History
+from surrobench.core.reference import infer_reference
 from surrobench.core.space import Codes
 from surrobench.surrogates.scaling import Scaling
 
@@ -22,24 +24,27 @@ class Observations:
     codes: Codes
     y: np.ndarray
     failed: np.ndarray
+    reference: np.ndarray
+    """For hypervolume, in the units of `y`: one number for each optimised output."""
 
     @classmethod
-    def of(cls, history: History, transform: str | None) -> "Observations":
+    def of(
+        cls, history: History, transform: str | None, reference_point: Sequence[float] | None = None
+    ) -> "Observations":
+        def signed(values: np.ndarray) -> np.ndarray:
+            warped = np.log(np.maximum(values, 0) + LOG_OFFSET) if transform == "log" else values
+            return history.signs * warped
+
         values = np.array([value for value in history.values if value is not None])
         failed = ~np.isfinite(values).all(axis=1)
-        good = history.signs * (
-            np.log(values[~failed] + LOG_OFFSET) if transform == "log" else values[~failed]
-        )
-        scaled = Scaling.of(good).apply(good)
+        scaling = Scaling.of(good := signed(values[~failed]))
         y = np.empty_like(values)
+        y[~failed] = scaled = scaling.apply(good)
         # When all successes are equal, "the worst" would not tell a failure from them.
-        y[~failed], y[failed] = (
-            scaled,
-            np.minimum(scaled.min(axis=0), np.where(scaled.std(axis=0) > 0.1, 0, -1)),
-        )
-        return cls(history.codes()[~history.pending()], y, failed)
+        y[failed] = np.minimum(scaled.min(axis=0), np.where(scaled.std(axis=0) > 0.1, 0, -1))
 
-    def ranked(self, output: int) -> np.ndarray:
-        """The rows of the successes, best first."""
-        rows = np.argsort(-self.y[:, output], kind="stable")
-        return rows[~self.failed[rows]]
+        reference, targets = infer_reference(scaled), list(history.targets)
+        if reference_point is not None:
+            reference[targets] = reference_point
+            reference = scaling.apply(signed(reference))
+        return cls(history.codes()[~history.pending()], y, failed, reference[targets])

@@ -1,10 +1,12 @@
 """Ask and tell, for those who run the evaluations themselves."""
 
 import copy
+import itertools
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import moocore
 import numpy as np
 
 from surrobench.bo_loop.baselines import BASELINES, Baseline
@@ -13,6 +15,7 @@ from surrobench.bo_loop.loop import Loop, searched_space
 from surrobench.bo_loop.settings import MAX_BATCH, LoopSettings
 from surrobench.core.errors import InputError, brief, match
 from surrobench.core.outputs import check_transform, read_directions, read_values
+from surrobench.core.reference import read_reference_point
 from surrobench.core.seeds import generator
 from surrobench.core.space import Point, SearchSpace
 from surrobench.surrogates import SURROGATES
@@ -25,7 +28,8 @@ class Optimizer:
     `surrogate` is a name, a class, the result of `sb.surrogate(...)`, or a baseline such as "random".
     `initial` is the size of the initial design, or its points. `protocol` and `loop` are as in a study
     file. A point is proposed only once unless `noisy` is set. With `transform="log"`, the surrogate
-    models the logarithm of the values.
+    models the logarithm of the values. With several optimised outputs it enlarges their hypervolume above
+    `reference_point`, which by default lies just past the worst value told of each.
 
     The same settings, seed, asks and tells always give the same proposals.
     """
@@ -42,6 +46,7 @@ class Optimizer:
         loop: Mapping[str, Any] | None = None,
         noisy: bool = False,
         transform: str | None = None,
+        reference_point: Sequence[float] | None = None,
     ) -> None:
         if not isinstance(space, SearchSpace):
             raise InputError(
@@ -52,13 +57,16 @@ class Optimizer:
         if not isinstance(noisy, bool | np.bool_):
             raise InputError(f"noisy is True or False; got {brief(noisy)}.")
         settings = LoopSettings.read({} if loop is None else loop, protocol)
-        self._history = History(searched_space(space, settings), read_directions(directions), noisy)
+        directions = read_directions(directions)
+        corner = None if reference_point is None else read_reference_point(reference_point, directions)
+        self._history = History(searched_space(space, settings), directions, noisy)
         design = (
             space.read_points(initial) if isinstance(initial, Iterable) else _count(initial, "initial", 0)
         )
-        self._loop = Loop(
-            _method(surrogate, protocol, self._history.space), settings, seed, design, transform
-        )
+        method = _method(surrogate, protocol, self._history.space)
+        if isinstance(method, Surrogate):
+            settings.check_objectives(len(self._history.targets))
+        self._loop = Loop(method, settings, seed, design, transform, corner)
         self.diagnostics: dict[str, Any] = {}
         """What happened in the latest `ask`, with any numerical rescues under "rescues"."""
 
@@ -94,12 +102,24 @@ class Optimizer:
     @property
     def best(self) -> tuple[Point, np.ndarray] | None:
         """The best point told so far and its values, or None before the first success."""
+        if len(self._history.targets) > 1:
+            raise InputError("Several outputs are optimised, so no one point is best. Read `front` instead.")
+        return next(iter(self.front), None)
+
+    @property
+    def front(self) -> list[tuple[Point, np.ndarray]]:
+        """The points told so far that no other beats in every optimised output, with their values."""
         history = self._history
         told = zip(history.points, history.values, strict=True)
         good = [(point, value) for point, value in told if value is not None and np.isfinite(value).all()]
-        return copy.deepcopy(
-            max(good, key=lambda pair: (history.signs * pair[1])[history.target], default=None)
-        )
+        if not good:
+            return []
+        scores = np.array([history.signs * value for _, value in good])[:, history.targets]
+        if len(history.targets) == 1:
+            kept = scores[:, 0] == scores.max()
+        else:
+            kept = moocore.is_nondominated(scores, maximise=True, keep_weakly=True)
+        return copy.deepcopy(list(itertools.compress(good, kept)))
 
 
 def _count(given: Any, name: str, least: int) -> int:

@@ -88,7 +88,12 @@ class PlainScorer(Scorer):
             draws = self.model.sample(np.concatenate([self._fixed, x]), self._base.draws, rng)
         self.acquisition = self._build(draws[:, : len(self._fixed)])
         blocks = draws[:, len(self._fixed) :, None].swapaxes(0, 1)
-        return in_chunks(lambda chunk: _scores_of_draws(self.acquisition, chunk), blocks, COMPILED_CHUNK)
+        return score_draws(self.acquisition, blocks)
+
+
+def score_draws(acquisition: Acquisition, draws: np.ndarray) -> np.ndarray:
+    """The score of each block of draws (blocks, draws, size, outputs)."""
+    return in_chunks(lambda chunk: _scores_of_draws(acquisition, chunk), draws, COMPILED_CHUNK)
 
 
 @compiled

@@ -12,6 +12,7 @@ from surrobench.core.lookup import protocol_defaults
 from surrobench.core.settings import NonNegative, resolve, settings_of
 
 MAX_BATCH = 256
+MAX_OBJECTIVES = 6
 MAX_JOINT_POINTS = 2048
 """The most points at which a surrogate is asked for one joint draw."""
 
@@ -21,7 +22,7 @@ class LoopSettings:
     """How a batch is chosen, given a fitted surrogate. `docs/loop.md` explains each setting."""
 
     acquisition: Literal["log_ei", "ei", "log_nei", "ucb", "thompson"] = "log_ei"
-    draws: Annotated[int, Field(ge=2, le=8192)] = 512
+    draws: Annotated[int, Field(ge=2, le=8192)] | Literal["auto"] = "auto"
     ucb_beta: NonNegative = 2.0
     raw_samples: Annotated[int, Field(ge=1, le=65536)] = 512
     near_best: Annotated[float, Field(ge=0, le=1)] = 0.25
@@ -30,6 +31,7 @@ class LoopSettings:
     search: Literal["auto", "gradient_free"] = "auto"
     discrete: Literal["moves", "rounding"] = "moves"
     batching: Literal["greedy", "joint"] = "greedy"
+    front: Literal["observed", "predicted"] = "observed"
 
     revision: ClassVar[int] = 1
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
@@ -42,6 +44,7 @@ class LoopSettings:
             "iterations": 10,
             "discrete": "rounding",
             "batching": "joint",
+            "front": "predicted",
         }
     }
 
@@ -57,6 +60,24 @@ class LoopSettings:
                 f"Thompson sampling draws jointly at all raw_samples, so it takes at most "
                 f"{MAX_JOINT_POINTS}. Lower raw_samples.",
                 "raw_samples",
+            )
+
+    def draws_for(self, objectives: int) -> int:
+        """`auto` takes what BoTorch does."""
+        return (512 if objectives == 1 else 128) if self.draws == "auto" else self.draws
+
+    def check_objectives(self, objectives: int) -> None:
+        """Refuse a number of optimised outputs that a surrogate's search cannot handle."""
+        if objectives > MAX_OBJECTIVES:
+            raise InputError(
+                f"At most {MAX_OBJECTIVES} outputs can be optimised at once; got {objectives}. "
+                "Combine some, or set their directions to None."
+            )
+        if objectives > 1 and self.acquisition == "ucb":
+            raise SettingError(
+                f"The acquisition ucb is for one optimised output, but there are {objectives}. Use log_ei, "
+                "ei, log_nei or thompson, which then improve the hypervolume.",
+                "acquisition",
             )
 
     @classmethod

@@ -12,6 +12,7 @@ import numpy as np
 from surrobench.core.errors import InputError, brief
 from surrobench.core.outputs import check_transform, read_directions, read_value
 from surrobench.core.parameters import is_number
+from surrobench.core.reference import count_optimised, read_reference_point
 from surrobench.core.space import Point, SearchSpace
 
 
@@ -92,7 +93,7 @@ def check_objective(objective: Objective, name: str) -> None:
         directions = read_directions(getattr(objective, "directions", None))
         check_transform(objective.transform)
         if objective.reference_point is not None:
-            check_reference_point(objective.reference_point, directions)
+            read_reference_point(objective.reference_point, directions)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     try:
@@ -104,7 +105,7 @@ def check_objective(objective: Objective, name: str) -> None:
         raise InputError(
             f"{name}: optimum is the best value, a finite number, or None; got {brief(optimum)}."
         )
-    if optimum is not None and objective.reference_point is None and _optimised(directions) > 1:
+    if optimum is not None and objective.reference_point is None and count_optimised(directions) > 1:
         raise InputError(
             f"{name}: with several optimised outputs, optimum is the largest hypervolume from "
             "reference_point. Give that point too, or drop optimum."
@@ -114,26 +115,3 @@ def check_objective(objective: Objective, name: str) -> None:
         isinstance(names, str) or not isinstance(names, Sized) or len(names) != outputs
     ):
         raise InputError(f"{name}: output_names needs a list of {outputs} name(s), one per direction.")
-
-
-def check_reference_point(given: Any, directions: Sequence[str | None]) -> None:
-    optimised = _optimised(directions)
-    if optimised < 2:
-        raise InputError(
-            "reference_point is for hypervolume, which needs two or more optimised outputs, "
-            "and there is only one. Drop it."
-        )
-    corner = given.tolist() if hasattr(given, "tolist") else given
-    if not (
-        isinstance(corner, Sequence)
-        and len(corner) == optimised
-        and all(is_number(value) and math.isfinite(value) for value in corner)
-    ):
-        raise InputError(
-            f"reference_point needs a list of {optimised} finite numbers, one per optimised output; "
-            f"got {brief(given)}."
-        )
-
-
-def _optimised(directions: Sequence[str | None]) -> int:
-    return sum(direction is not None for direction in read_directions(directions))

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from surrobench.core.errors import InputError, SettingError
+from surrobench.core.reference import read_reference_point
 from surrobench.core.space import Point
-from surrobench.objectives.base import Objective, check_reference_point
+from surrobench.objectives.base import Objective
 
 _ATTRIBUTES = (
     "space",
@@ -39,7 +40,7 @@ class WithReferencePoint(Wrapper):
 
     def __init__(self, objective: Objective, reference_point: Sequence[float]) -> None:
         try:
-            check_reference_point(reference_point, objective.directions)
+            read_reference_point(reference_point, objective.directions)
         except InputError as error:
             raise SettingError(str(error), "reference_point") from None
         super().__init__(objective)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
-from surrobench.bo_loop.history import check_directions
+from surrobench.bo_loop.loop import searched_space
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.core.errors import InputError, SettingError, describe, match
 from surrobench.core.outputs import read_directions
+from surrobench.core.reference import count_optimised
 from surrobench.core.space import Point, SearchSpace
 from surrobench.objectives import build_objective
 from surrobench.objectives.noise import Noisy
@@ -57,6 +58,9 @@ class Planner:
             concurrency=_value(choices, "loop.concurrency"),
             evaluation_timeout=_value(choices, "loop.evaluation_timeout"),
         )
+        if setup.method.kind == "surrogate":
+            with blamed(method.entry.node, f"{method.owner} cannot optimise {objective.owner}"):
+                setup.loop.check_objectives(count_optimised(problem.facts.directions))
         swept = {
             name: (variant.choices if variant is objective and is_setting(key) else choices)[key].value
             for variant in (objective, method)
@@ -92,8 +96,9 @@ class Planner:
 
         component, built = self._once(key, build)
         if component.kind == "surrogate":
+            loop = self._loop(choices)
             with blamed(method.entry.node, f"{method.owner} cannot model {objective.owner}"):
-                built.check_space(problem.space)
+                built.check_space(searched_space(problem.space, loop))
         return component
 
     def _loop(self, choices: Choices) -> LoopSettings:
@@ -138,7 +143,7 @@ def _points(node: Node, objective: Variant, problem: Problem) -> list[Point]:
         first = numbers.setdefault(problem.space.key(points[-1]), number)
         if first != number and not problem.facts.noisy:  # each method would fill its place in its own way
             raise given.error(
-                f"initial point {number} repeats point {first}, and {objective.owner} has no noise. Remove it."
+                f"initial point {number} repeats point {first}, but {objective.owner} has no noise. Drop it."
             )
     return points
 
@@ -158,7 +163,6 @@ def _build_problem(component: Component, variant: Variant) -> Problem:
     with _located(variant, variant.choices):
         objective = build_objective(component.recipe())
         directions = read_directions(objective.directions)
-        check_directions(directions)
         names = objective.output_names
         if names is None:
             names = ["value"] if len(directions) == 1 else [f"value_{i + 1}" for i in range(len(directions))]

@@ -36,9 +36,8 @@ class Run:
         next(space.design(generator(0)))  # loads its libraries, which a worker's first run must not pay for
         seed_globals(job.seed)
         self.history = History(space, read_directions(objective.directions), objective.noisy)
-        self.loop = Loop(
-            setup.method.recipe().build(), setup.loop, job.seed, setup.initial, objective.transform
-        )
+        method, corner = setup.method.recipe().build(), objective.reference_point
+        self.loop = Loop(method, setup.loop, job.seed, setup.initial, objective.transform, corner)
         self.values = list(job.log.values)
         self.seconds_left = math.inf if job.time_limit is None else job.time_limit - job.spent
 

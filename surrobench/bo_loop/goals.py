@@ -1,0 +1,84 @@
+"""What counts as progress: a better value of one output, or a larger hypervolume of several.
+
+All values are standardised, and larger is better.
+"""
+
+from abc import ABC, abstractmethod
+
+import jax
+import moocore
+import numpy as np
+
+from surrobench.bo_loop.acquisition import Acquisition, build_acquisition
+from surrobench.bo_loop.boxes import Boxes
+from surrobench.bo_loop.hypervolume import HypervolumeImprovement
+from surrobench.bo_loop.scoring import score_draws
+from surrobench.bo_loop.settings import LoopSettings
+
+BEST_POINTS = 5
+
+
+class Goal(ABC):
+    ranking: np.ndarray
+    """The rows of the observations that it was given, best first."""
+    leaders: np.ndarray
+    """The rows near which raw samples are drawn."""
+
+    @abstractmethod
+    def acquisition(self, fixed_draws: np.ndarray) -> Acquisition:
+        """Given the draws (draws, points, outputs) at the fixed points."""
+
+    @abstractmethod
+    def winners(self, draws: np.ndarray) -> np.ndarray:
+        """Which points nothing beats in at least one of the draws (draws, points, outputs)."""
+
+    @abstractmethod
+    def worth(self, values: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        """A number to rank each row of `values` by, were it known, beside the rows already `taken`."""
+
+
+class BestValue(Goal):
+    def __init__(self, y: np.ndarray, output: int, settings: LoopSettings) -> None:
+        self._output, self._settings, self._best = output, settings, y[:, output].max()
+        self.ranking = np.argsort(-y[:, output], kind="stable")
+        self.leaders = self.ranking[:BEST_POINTS]
+
+    def acquisition(self, fixed_draws: np.ndarray) -> Acquisition:
+        return build_acquisition(self._settings, self._best, fixed_draws, self._output)
+
+    def winners(self, draws: np.ndarray) -> np.ndarray:
+        return np.unique(draws[:, :, self._output].argmax(axis=1))
+
+    def worth(self, values: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        return values[:, self._output]
+
+
+class LargestHypervolume(Goal):
+    def __init__(
+        self, y: np.ndarray, outputs: tuple[int, ...], reference: np.ndarray, settings: LoopSettings
+    ) -> None:
+        self._outputs, self._reference, self._log = outputs, reference, settings.acquisition != "ei"
+        values = y[:, outputs]
+        ranks = moocore.pareto_rank(values, maximise=True)
+        self.ranking = np.argsort(ranks, kind="stable")
+        front = np.flatnonzero(ranks == ranks.min())
+        inside = front[(values[front] > reference).all(axis=1)]
+        self.leaders = inside if len(inside) else front
+        # Under noisy improvement the observations are among the fixed points, and so differ by draw.
+        self._boxes = Boxes.above(
+            reference, values[inside[:0] if settings.acquisition == "log_nei" else inside]
+        )
+
+    def acquisition(self, fixed_draws: np.ndarray) -> Acquisition:
+        boxes = self._boxes.joined_by(fixed_draws[:, :, self._outputs])
+        return HypervolumeImprovement.of(boxes, self._outputs, self._log)
+
+    def winners(self, draws: np.ndarray) -> np.ndarray:
+        values = draws[:, :, self._outputs]
+        fronts = np.array([moocore.is_nondominated(draw, maximise=True) for draw in values])
+        return np.flatnonzero((fronts & (values > self._reference).all(axis=2)).any(axis=0))
+
+    def worth(self, values: np.ndarray, taken: np.ndarray) -> np.ndarray:
+        with jax.enable_x64(True):
+            boxes = self._boxes.joined_by(taken[None, :, self._outputs])
+            return score_draws(HypervolumeImprovement.of(boxes, self._outputs, True), values[:, None, None])
