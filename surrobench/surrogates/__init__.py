@@ -12,6 +12,7 @@ SURROGATES = Registry(
     base="surrobench.surrogates.base:Surrogate",
     built_in={
         "gp": "surrobench.surrogates.gp:MaternGP",
+        "multitask_gp": "surrobench.surrogates.multitask_gp:MultiTaskGP",
         "ibnn": "surrobench.surrogates.ibnn:InfiniteWidthBNN",
         "dkl": "surrobench.surrogates.networks.dkl:DeepKernel",
         "hmc": "surrobench.surrogates.networks.hmc:HMC",

@@ -1,4 +1,7 @@
-"""`jax.jit`, with the XLA options that suit small functions on a CPU."""
+"""`jax.jit`, with the XLA options that suit our functions on a CPU.
+
+Both decorators are for an outermost function only: JAX takes no options on one traced inside another.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,17 +9,20 @@ from typing import Any
 import jax
 
 # These options are why pyproject.toml caps JAX's version: XLA refuses a name that it has dropped.
-XLA_OPTIONS = {
+FAST_TO_RUN = {
     # Leave only matrix products to the YNNPACK library, whose float64 reductions are ten times slower.
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_DOT",
-    # The older code generator, in one piece and with few passes, compiles in half the time and runs as fast.
-    "xla_cpu_use_fusion_emitters": False,
     "xla_cpu_parallel_codegen_split_count": 1,
-    "xla_backend_optimization_level": 1,
     "xla_cpu_prefer_vector_width": 512,
 }
+# The older code generator with few passes takes half the time, and small functions run as fast.
+FAST_TO_COMPILE = FAST_TO_RUN | {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 1}
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For an outermost function only: JAX takes no options on one that is traced inside another."""
-    return jax.jit(function, compiler_options=XLA_OPTIONS)
+    return jax.jit(function, compiler_options=FAST_TO_COMPILE)
+
+
+def compiled_loop(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For training and sampling, which run long enough to repay the compiler's full effort."""
+    return jax.jit(function, compiler_options=FAST_TO_RUN)

@@ -15,7 +15,7 @@ from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, Protocol, log_bounds
-from surrobench.surrogates.gaussian.matern import MaternPrior
+from surrobench.surrogates.gaussian.matern import MaternPrior, gram_and_chain_rule
 from surrobench.surrogates.gaussian.model import GaussianModel
 from surrobench.surrogates.model import Diagnostics
 
@@ -92,20 +92,10 @@ def negative_log_posterior(
     than the same in JAX.
     """
     mean, log_output_scale, log_noise, log_scales = *parameters[:3], parameters[3:]
-    output_scale, noise = math.exp(log_output_scale), math.exp(log_noise)
-    features = (x - 0.5) * (math.sqrt(5) * np.exp(-log_scales))
-    squares = features**2
-    half_norms = squares.sum(axis=1) / 2
-    r2 = np.maximum(-2 * (features @ features.T - half_norms - half_norms[:, None]), 0)
-    r = np.sqrt(r2)
-    decay = np.exp(log_output_scale - r)
-    falloff = (1 + r) * decay  # -6 dk/d(r²)
-    gram = falloff + r2 * decay / 3
-    gram.flat[:: len(x) + 1] = output_scale
-
+    noise = math.exp(log_noise)
+    gram, by_log_scales = gram_and_chain_rule(x, log_scales, log_output_scale)
     value, slope, alpha = log_evidence_and_slope(gram, noise, y - mean)
-    weights = slope * falloff
-    scale_slopes = 2 / 3 * (weights.sum(axis=0) @ squares - (features * (weights @ features)).sum(axis=0))
+    scale_slopes = by_log_scales(slope)
 
     scale_prior, noise_prior = (
         hyperpriors.length_scale_prior(priors, x.shape[1]),

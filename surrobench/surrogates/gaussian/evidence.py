@@ -14,7 +14,7 @@ RESTARTS = 2
 
 
 def log_evidence_and_slope(
-    gram: np.ndarray, noise_variance: float, residual: np.ndarray
+    gram: np.ndarray, noise_variance: float | np.ndarray, residual: np.ndarray
 ) -> tuple[float, np.ndarray, np.ndarray]:
     """log N(residual | 0, K) for K = gram + noise I, its derivative (ααᵀ - K⁻¹) / 2 by K, and α = K⁻¹ residual.
 

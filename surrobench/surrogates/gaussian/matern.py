@@ -1,7 +1,11 @@
 """The Matérn-5/2 kernel."""
 
+import math
+from collections.abc import Callable
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from surrobench.surrogates.gaussian.prior import Prior
@@ -48,3 +52,24 @@ class MaternPrior(Prior):
         if size == 1:
             return jnp.full((len(features), 1, 1), self.output_scale)
         return super().block_covariance(features, size)
+
+
+def gram_and_chain_rule(
+    x: np.ndarray, log_scales: np.ndarray, log_output_scale: float
+) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
+    """In NumPy, for fitting: the Gram matrix, and a map from a slope by it to one by the log length scales."""
+    features = (x - 0.5) * (math.sqrt(5) * np.exp(-log_scales))
+    squares = features**2
+    half_norms = squares.sum(axis=1) / 2
+    r2 = np.maximum(-2 * (features @ features.T - half_norms - half_norms[:, None]), 0)
+    r = np.sqrt(r2)
+    decay = np.exp(log_output_scale - r)
+    falloff = (1 + r) * decay  # -6 dk/d(r²)
+    gram = falloff + r2 * decay / 3
+    gram.flat[:: len(x) + 1] = math.exp(log_output_scale)
+
+    def by_log_scales(slope: np.ndarray) -> np.ndarray:
+        weights = slope * falloff
+        return 2 / 3 * (weights.sum(axis=0) @ squares - (features * (weights @ features)).sum(axis=0))
+
+    return gram, by_log_scales

@@ -64,9 +64,13 @@ class NetworkSurrogate(Surrogate):
         """The posterior, once the variances are settled. 64-bit floats are enabled only if `dtype` asks."""
 
     def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Model:
-        def fit(x: np.ndarray, y: np.ndarray, variances: holdout.Variances, rng: np.random.Generator) -> Model:
+        def fit(
+            x: np.ndarray, y: np.ndarray, variances: holdout.Variances, rng: np.random.Generator
+        ) -> Model:
             with jax.enable_x64(self.dtype == "float64"):
-                return self.infer(self.regression(x.shape[1], y.shape[1], *variances), x, y, rng, Diagnostics())
+                return self.infer(
+                    self.regression(x.shape[1], y.shape[1], *variances), x, y, rng, Diagnostics()
+                )
 
         grid = holdout.grid(self.prior_variance, self.noise_variance, self.fan_in)
         return fit(x, y, grid[0], rng) if len(grid) == 1 else holdout.fit_best(fit, grid, x, y, rng)

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.hyperpriors import Protocol
 from surrobench.surrogates.gaussian.matern import MaternPrior
@@ -119,7 +119,7 @@ class _Trainer:
     priors: Protocol = static()
 
 
-@compiled
+@compiled_loop
 def _train(
     regression: Regression, trainer: _Trainer, data: Data, start: Unknowns, anchor: Weights | None
 ) -> tuple[tuple[DeepPrior, Array], Array]:
@@ -140,7 +140,9 @@ def _train(
         features = prior.features(data.x)
         noise = jnp.maximum(regression.noise_variance(unknowns.noise), 1e-8 * prior.output_scale)
         gram = real[:, None] * real * prior.covariance(features, features)
-        value = log_evidence(gram + jnp.diag(jnp.where(real, noise, 1)), real * (data.y[:, 0] - kernel.constant))
+        value = log_evidence(
+            gram + jnp.diag(jnp.where(real, noise, 1)), real * (data.y[:, 0] - kernel.constant)
+        )
         value += scale_prior.log_density(kernel.log_length_scale).sum()
         value += hyperpriors.OUTPUT_SCALE_PRIOR.log_density(kernel.log_output_scale)
         return regression.penalty(unknowns, anchor) - value

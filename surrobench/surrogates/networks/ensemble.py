@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from pydantic import Field
 
-from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
 from surrobench.surrogates.networks.particles import ParticleModel
@@ -50,7 +50,7 @@ class Ensemble(NetworkSurrogate):
         return ParticleModel(regression.network, weights, noise, diagnostics)
 
 
-@compiled
+@compiled_loop
 def train_members(
     regression: Regression, adam: Adam, members: tuple[Unknowns, Weights | None, Data]
 ) -> tuple[tuple[Weights, Array], Array]:

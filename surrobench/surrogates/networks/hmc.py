@@ -14,7 +14,7 @@ from pydantic import Field
 from surrobench.core.errors import SettingError
 from surrobench.core.seeds import draw_seed
 from surrobench.core.settings import Positive
-from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several, Steps
 from surrobench.surrogates.networks.mixing import record_mixing
@@ -150,9 +150,13 @@ def _kinetic(inverse_mass: Array, momentum: Unknowns) -> Array:
     return sum(jnp.sum(leaf**2 - 1) for leaf in jax.tree.leaves(momentum)) / jnp.array(2.0)
 
 
-@compiled
+@compiled_loop
 def run_chains(
-    regression: Regression, adam: Adam, chain: Chain, data: Data, starts: tuple[Unknowns, Weights | None, Array]
+    regression: Regression,
+    adam: Adam,
+    chain: Chain,
+    data: Data,
+    starts: tuple[Unknowns, Weights | None, Array],
 ) -> tuple[tuple[Weights, Array, dict[str, Array]], Array]:
     """The samples of all chains, their noise variances and statistics, and whether each start was finite."""
 

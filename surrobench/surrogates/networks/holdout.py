@@ -35,7 +35,9 @@ def log_score(model: Model, x: np.ndarray, y: np.ndarray) -> float:
     return float(-0.5 * np.mean((y - mean) ** 2 / total + np.log(2 * np.pi * total)))
 
 
-def fit_best(fit: Fit, choices: list[Variances], x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Model:
+def fit_best(
+    fit: Fit, choices: list[Variances], x: np.ndarray, y: np.ndarray, rng: np.random.Generator
+) -> Model:
     """Score each choice on a random fifth of the points, then fit the best to all of them."""
     held, kept = np.split(rng.permutation(len(x)), [len(x) // ONE_IN])
     seed, trials = draw_seed(rng), Diagnostics()

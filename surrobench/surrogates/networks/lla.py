@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, log_bounds
@@ -75,7 +75,9 @@ class LinearizedLaplace(NetworkSurrogate):
             signal, noise = math.exp(logs[0]) * gram, np.exp(logs[1:])
             value, slope, _ = log_evidence_and_slope(signal, np.tile(noise, count), residual.ravel())
             value += noise_prior.log_density(logs[1:]).sum()
-            by_noise = noise * slope.diagonal().reshape(count, outputs).sum(axis=0) + noise_prior.slope(logs[1:])
+            by_noise = noise * slope.diagonal().reshape(count, outputs).sum(axis=0) + noise_prior.slope(
+                logs[1:]
+            )
             return -value / residual.size, -np.array([np.vdot(slope, signal), *by_noise]) / residual.size
 
         unit = 1 / gram.diagonal().mean()
@@ -127,11 +129,13 @@ class TangentPrior(Prior):
         total = jnp.zeros(())
         for layer, (weight_variance, bias_variance) in enumerate(self.network.variances()):
             inputs = weight_variance * left.fed[layer] @ right.fed[layer].T + bias_variance
-            total += inputs[:, None, :, None] * jnp.einsum("iak,jbk->iajb", left.slopes[layer], right.slopes[layer])
+            total += inputs[:, None, :, None] * jnp.einsum(
+                "iak,jbk->iajb", left.slopes[layer], right.slopes[layer]
+            )
         return total.reshape(left.mean.size, right.mean.size)
 
 
-@compiled
+@compiled_loop
 def _linearise(
     regression: Regression, adam: Adam, data: Data, start: Unknowns, anchor: Weights | None
 ) -> tuple[TangentPrior, Array]:

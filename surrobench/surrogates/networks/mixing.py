@@ -13,7 +13,9 @@ def record_mixing(model: ParticleModel, chains: int, dim: int, rng: np.random.Ge
     """Add the ESS and the split R-hat at random points of the unit cube, and flag chains that never moved."""
     values = model.values(rng.random((PROBES, dim))).reshape(chains, model.count // chains, -1)
     if values.shape[1] > 1:
-        model.diagnostics.values["frozen_chains"] = frozen = int((values == values[:, :1]).all(axis=(1, 2)).sum())
+        model.diagnostics.values["frozen_chains"] = frozen = int(
+            (values == values[:, :1]).all(axis=(1, 2)).sum()
+        )
         model.diagnostics.rescue("frozen_chain", frozen)
     if values.shape[1] < FEWEST_SAMPLES:
         return

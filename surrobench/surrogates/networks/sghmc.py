@@ -13,7 +13,7 @@ from pydantic import Field
 
 from surrobench.core.seeds import draw_seed
 from surrobench.core.settings import Positive
-from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several, Steps
 from surrobench.surrogates.networks.mixing import record_mixing
@@ -74,7 +74,9 @@ class SGHMC(NetworkSurrogate):
             chain = Chain(*counts, *reals, self.samples, min(self.minibatch, len(data.x)))
             return run_chains(regression, self.adam(), chain, data, starts)
 
-        model = ParticleModel(regression.network, *until_stable(attempt, "step_size", diagnostics), diagnostics)
+        model = ParticleModel(
+            regression.network, *until_stable(attempt, "step_size", diagnostics), diagnostics
+        )
         record_mixing(model, self.chains, x.shape[1], rng)
         return model
 
@@ -100,7 +102,9 @@ class Chain:
         flat, unflatten = ravel_pytree(start)
 
         def gradient(theta: Array, key: Array) -> Array:
-            return jax.grad(lambda theta: regression.potential(unflatten(theta), self._draw(data, key)))(theta)
+            return jax.grad(lambda theta: regression.potential(unflatten(theta), self._draw(data, key)))(
+                theta
+            )
 
         def move(theta: Array, velocity: Array, g: Array, mobility: Array, key: Array) -> tuple[Array, Array]:
             spread = jnp.sqrt(jnp.maximum(2 * self.friction * mobility - self.step_size**4, 0))
@@ -117,7 +121,9 @@ class Chain:
             return *move(theta, velocity, g, self._mobility(square), keys[1]), mean, square, window
 
         ones = jnp.ones_like(flat)
-        theta, velocity, _, square, _ = jax.lax.fori_loop(0, self.warmup, warm, (flat, 0 * ones, ones, ones, ones))
+        theta, velocity, _, square, _ = jax.lax.fori_loop(
+            0, self.warmup, warm, (flat, 0 * ones, ones, ones, ones)
+        )
         mobility = self._mobility(square)
 
         def step(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -143,15 +149,19 @@ class Chain:
 
 
 def _signs(key: Array, like: Array) -> Array:
-    """Random ±1. A diffusion needs only the noise's mean and variance, and normal numbers cost 32 bits each."""
+    """Random ±1. A diffusion needs only the noise's mean and variance, and these cost one bit each."""
     words = jax.random.bits(key, (-(-like.size // 32), 1), jnp.uint32)
     bits = (words >> jnp.arange(32, dtype=jnp.uint32)) & 1
     return 2 * bits.ravel()[: like.size].astype(like.dtype) - 1
 
 
-@compiled
+@compiled_loop
 def run_chains(
-    regression: Regression, adam: Adam, chain: Chain, data: Data, starts: tuple[Unknowns, Weights | None, Array]
+    regression: Regression,
+    adam: Adam,
+    chain: Chain,
+    data: Data,
+    starts: tuple[Unknowns, Weights | None, Array],
 ) -> tuple[tuple[Weights, Array], Array]:
     """The samples of all chains and their noise variances, and whether each chain was stable."""
 

@@ -39,15 +39,15 @@ class Adam:
 
 
 def until_stable(attempt: Callable[[float], tuple[T, Any]], setting: str, diagnostics: Diagnostics) -> T:
-    """The result of `attempt(1)`. If its second part is false it diverged, and is repeated with smaller steps."""
+    """The result of `attempt(1)`. If its second part is false, it is repeated with smaller steps."""
     for retry in range(RETRIES + 1):
         diagnostics.rescue("smaller_step", retry > 0)
         result, stable = attempt(SHRINK**retry)
         if np.all(stable):
             return result
     raise NumericalError(
-        f"The fit diverged, even at 1/{SHRINK**-RETRIES:.0f} of {setting}. Lower {setting} or prior_variance, "
-        "or raise noise_variance."
+        f"The fit diverged, even at 1/{SHRINK**-RETRIES:.0f} of {setting}. Lower {setting} or "
+        "prior_variance, or raise noise_variance."
     )
 
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from surrobench.surrogates.compiling import compiled
+from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.gaussian.model import GaussianModel
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.model import Diagnostics
@@ -22,7 +22,7 @@ from surrobench.surrogates.shapes import bucket, pytree
 
 @dataclass(frozen=True, kw_only=True)
 class VariationalLastLayer(NetworkSurrogate):
-    """A network whose last layer has a Gaussian variational posterior, trained on the evidence lower bound."""
+    """A network with a Gaussian variational posterior on its last layer, trained on the ELBO."""
 
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 
@@ -84,7 +84,7 @@ def lower_bound(features: Array, y: Array, counts: Array, noise_variance: Array)
     return -(counts @ errors + jnp.vdot(covariance, scatter) + divergence) / 2
 
 
-@compiled
+@compiled_loop
 def _train(
     regression: Regression, adam: Adam, data: Data, start: Unknowns, anchor: Weights | None
 ) -> tuple[tuple[LastLayerPrior, Array], Array]:
