@@ -23,6 +23,7 @@ _HOMES = {
     "Space": "core.vector",
     "SurrobenchError": "core.errors",
     "available": "studies.catalogue",
+    "check": "studies.check",
     "init": "studies.commands",
     "load": "studies.store.reader",
     "objective": "objectives",

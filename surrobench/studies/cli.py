@@ -110,6 +110,20 @@ def init(path: Annotated[Path, typer.Argument(help="The file to write.")] = Path
     say(Console(), f"Wrote {sb.init(path)}. Edit it, then: surrobench run {shlex.quote(str(path))}")
 
 
+@app.command()
+def check(
+    surrogate: Annotated[str, typer.Argument(help="A name, file.py:Class or package.module:Class.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting. May be repeated.")
+    ] = None,
+) -> None:
+    """Run the conformance suite on a surrogate."""
+    from surrobench.studies.check import read_settings
+
+    results = sb.check(surrogate, **read_settings(settings or ()))
+    raise typer.Exit(0 if results.passed.all() else FAILED)
+
+
 def main() -> None:
     """Run a command, and exit with the truth: 1 if a run failed, 2 for bad input, 130 after Ctrl-C."""
     interrupts: list[int] = []

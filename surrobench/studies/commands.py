@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from surrobench.core.errors import InputError, brief
+from surrobench.core.errors import InputError, SurrobenchError, brief, describe
+from surrobench.objectives import build_objective
+from surrobench.objectives.base import Objective
 from surrobench.studies.file import STARTER, read_study
 from surrobench.studies.running.coordinator import Coordinator
 from surrobench.studies.running.progress import show_progress
@@ -55,6 +57,7 @@ def run(
     with open_writer(folder) as writer:
         writer.register(schedule.study, schedule.hashes, schedule.identities)
         tasks = schedule.missing(standings(writer.connection))
+        _prepare_objectives(tasks)
         workers = min(workers or _cores(), len(tasks))
         todo = f"{len(tasks):,} to do on {counted(workers, 'worker')}" if tasks else "all done"
         say(console, f"{schedule.study.name}: {counted(len(schedule.hashes), 'run')}, {todo}, in {folder}")
@@ -88,6 +91,20 @@ def init(path: str | Path = "study.yaml") -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
     return Path(path)
+
+
+def _prepare_objectives(tasks: list[Task]) -> None:
+    """Downloads and the like happen once, so that a missing file is one error and not many failed runs."""
+    for label, component in {task.cell.objective: task.cell.setup.objective for task in tasks}.items():
+        recipe = component.recipe()
+        if getattr(recipe.cls, "prepare", None) is Objective.prepare:
+            continue
+        try:
+            build_objective(recipe).prepare()
+        except SurrobenchError:
+            raise
+        except Exception as error:
+            raise InputError(f"{label} could not be prepared: {describe(error)}") from error
 
 
 def _preview(schedule: Schedule, folder: Path) -> "pd.DataFrame":

@@ -13,7 +13,6 @@ from surrobench.core.outputs import read_directions
 from surrobench.core.reference import count_optimised
 from surrobench.core.space import Point, SearchSpace
 from surrobench.objectives import build_objective
-from surrobench.objectives.noise import Noisy
 from surrobench.studies.file.choices import LOOP, RUN, SCHEDULING, Choice, blamed, is_setting
 from surrobench.studies.file.sweeps import Variant
 from surrobench.studies.file.tree import Node
@@ -166,7 +165,7 @@ def _build_problem(component: Component, variant: Variant) -> Problem:
         names = objective.output_names
         if names is None:
             names = ["value"] if len(directions) == 1 else [f"value_{i + 1}" for i in range(len(directions))]
-        notes = getattr(objective.objective if isinstance(objective, Noisy) else objective, "notes", None)
+        notes = objective.notes
         corner = objective.reference_point
         facts = ObjectiveFacts(
             directions=directions,

@@ -74,6 +74,7 @@ class Runner:
         recipe = job.setup.objective.recipe()
         seed_globals(0)  # every method and seed meets the same problem
         objective = build_objective(recipe)
+        objective.prepare()
         # A user's objective may keep state, which must not pass from one run to the next.
         self._kept = (job.identity["objective"], objective) if recipe.built_in else None
         shape = objective.space.dim, len(objective.directions)

@@ -57,7 +57,7 @@ class MaternPrior(Prior):
 def gram_and_chain_rule(
     x: np.ndarray, log_scales: np.ndarray, log_output_scale: float
 ) -> tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]:
-    """In NumPy, for fitting: the Gram matrix, and a map from a slope by it to one by the log length scales."""
+    """For fitting in NumPy: the Gram matrix, and a map from slopes by it to those by the log scales."""
     features = (x - 0.5) * (math.sqrt(5) * np.exp(-log_scales))
     squares = features**2
     half_norms = squares.sum(axis=1) / 2

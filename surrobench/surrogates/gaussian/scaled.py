@@ -16,7 +16,7 @@ from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.shapes import pytree
 
 VARIANCE_BOUNDS = (0.1, 1e4)
-"""For a learned scale, on the mean prior variance of the data. The floor keeps flat data from ending the search."""
+"""On the data's mean prior variance, if it is learned. The floor keeps flat data from ending the search."""
 
 
 @pytree
@@ -58,7 +58,8 @@ class Spectrum:
         values, vectors = np.linalg.eigh(gram)
         if values[0] < -1e-5 * values[-1]:
             raise NumericalError(
-                f"The kernel is not positive semi-definite: its Gram matrix has the eigenvalue {values[0]:.3g}."
+                f"The kernel is not positive semi-definite: its Gram matrix has the eigenvalue "
+                f"{values[0]:.3g}."
             )
         return cls(np.maximum(values, 0), vectors)
 
