@@ -110,6 +110,12 @@ def test_initial_points_are_stored_in_canonical_form(read):
     ]
 
 
+def test_an_initial_point_may_repeat_only_under_noise(read, refusal):
+    study = "{objectives: {type: branin, noise_std: %s}, initial: [[0, 1], [2, 3], [0.0, 1]]}"
+    assert len(read(study % 1).cells[0].setup.initial) == 3
+    assert "initial point 3 repeats point 1" in refusal(study % 0)
+
+
 def test_the_default_initial_design_may_exceed_the_budget(read):
     assert read("{objectives: branin, budget: 4}").cells[0].setup.initial == 10
 

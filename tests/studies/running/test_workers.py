@@ -1,0 +1,164 @@
+"""What a worker gives a run, and what it sends to the store."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import surrobench as sb
+from surrobench.studies.running import compile_cache
+
+
+def test_methods_share_the_initial_design_and_the_noise_and_best_is_a_true_value(lab):
+    lab.run(
+        objectives=[{"type": "lab.py:Bowl", "noise_std": 3}],
+        surrogates=["lab.py:Nearest", {"type": "lab.py:Nearest", "label": "paper", "protocol": "paper"}],
+        seeds=2,
+        initial=5,
+        budget=30,
+    )
+    frame = lab.results().assign(noise=lambda frame: (frame.value - frame.true_value).round(9))
+    places = frame.groupby(["seed", "evaluation"])
+    assert (places.noise.nunique() == 1).all()
+    assert frame.noise.nunique() == 60
+    assert 2 < frame.noise.std() < 4
+    assert (places.point.nunique().unstack() == 1).all().tolist() == [True] * 5 + [False] * 25
+    assert frame[frame.step == 0].groupby("seed").point.agg(tuple).nunique() == 2
+
+    for _, run in frame.groupby(["method", "seed"]):
+        true = np.array([(json.loads(point)["x"] - 70) ** 2 / 1000 for point in run.point])
+        assert run.best.tolist() == [true[run.value.to_numpy()[:n].argmin()] for n in range(1, 31)]
+    assert (frame.groupby(["method", "seed"]).best.diff() > 0).any()  # noise can make it worse
+
+
+def test_times_rescues_and_versions_reach_the_store(lab):
+    lab.plug_in("""
+        class Shaky(Nearest):
+            def fit_model(self, x, y, rng):
+                time.sleep(0.1)
+                model = super().fit_model(x, y, rng)
+                model.diagnostics.rescue("jitter", 2)
+                return model
+    """)
+    slow = {"type": "lab.py:Bowl", "pause": 0.02}
+    runs = lab.run(objectives=[slow], surrogates=["mine.py:Shaky"])
+    assert runs.rescues.tolist() == [6, 0]
+    frame = sb.load("out")
+    assert (frame.evaluation_seconds >= 0.02).all()
+    assert (frame.fit_seconds >= 0.1).tolist() == [False] * 3 + [True] * 3 + [False] * 6
+    assert json.loads(frame.diagnostics[5])["rescues"] == {"jitter": 2}
+
+    with closing(sqlite3.connect("out/results.sqlite")) as store:
+        environment = json.loads(store.execute("SELECT description FROM environments").fetchone()[0])
+    assert environment["versions"]["numpy"] == np.__version__
+    assert environment["versions"]["surrobench"] == sb.__version__
+    assert environment["device"] == "cpu"
+
+
+def test_costs_and_any_extras_are_kept_as_strict_json(lab):
+    lab.plug_in("""
+        class Wordy(Bowl):
+            def evaluate(self, point, seed=0):
+                odd = {"curve": np.array([1.5, np.nan]), "by class": {np.int64(3): True, (1, 2): None}}
+                point.clear()
+                return sb.Result(1, cost=np.float32(2), extras=odd | {"root": 1j})
+    """)
+    lab.run(objectives=["mine.py:Wordy"])
+    frame = lab.results()
+    assert frame.cost.tolist() == [2] * 6
+    expected = {"curve": [1.5, "nan"], "by class": {"3": True, "(1, 2)": None}, "root": "1j"}
+    assert json.loads(frame.extras[0]) == expected
+    assert frame.point.nunique() == 6
+
+
+def test_an_objective_starts_each_run_afresh(lab):
+    lab.plug_in("""
+        class Counting(Bowl):
+            count = 0
+
+            def evaluate(self, point, seed=0):
+                self.count += 1
+                return self.count
+    """)
+    lab.run(objectives=["mine.py:Counting"], seeds=2, budget=3)
+    assert lab.results().value.tolist() == [1, 2, 3, 1, 2, 3]
+
+
+def test_a_plug_in_may_print_and_finds_its_input_empty(lab, capfd):
+    lab.plug_in("""
+        import sys
+
+        class Chatty(Bowl):
+            def evaluate(self, point, seed=0):
+                print("from Python")
+                os.write(1, b"from C")
+                return len(sys.stdin.read())
+    """)
+    lab.run(objectives=["mine.py:Chatty"])
+    assert lab.results().value.tolist() == [0] * 6
+    output = capfd.readouterr()
+    assert (output.out, output.err.count("from Python"), output.err.count("from C")) == ("", 6, 6)
+
+
+def test_a_script_needs_no_main_guard(lab):
+    lab.write(
+        "script.py", f"import surrobench as sb\nprint('started')\nsb.run({lab.study()!r}, 'out', quiet=True)"
+    )
+    done = lab.command(python=["script.py"])
+    assert (done.returncode, done.stdout, done.stderr) == (0, "started\n", "")
+    assert len(lab.results()) == 6
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="reads threads' names from /proc")  # noqa: PTH112
+def test_a_worker_computes_on_one_thread_whatever_the_user_has_set(lab, monkeypatch):
+    lab.plug_in("""
+        from pathlib import Path
+
+        class Threads(Bowl):
+            def evaluate(self, point, seed=0):
+                import jax.numpy as jnp
+                import threadpoolctl
+
+                (jnp.ones((64, 64)) @ jnp.ones((64, 64))).block_until_ready()
+                names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+                blas = max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+                return sb.Result(0, extras={"xla": sum("XLAEigen" in name for name in names), "blas": blas})
+    """)
+    for name in ("PJRT_NPROC", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.setenv(name, "4")
+    lab.run(objectives=["mine.py:Threads"], initial=1, budget=1)
+    assert json.loads(lab.results().extras[0]) == {"xla": 1, "blas": 1}
+
+
+def test_the_compile_cache_is_filled_and_a_cut_entry_is_replaced_quietly(lab, monkeypatch, capfd):
+    lab.plug_in("""
+        class Compiled(Bowl):
+            def evaluate(self, point, seed=0):
+                import jax
+
+                return float(jax.lax.sqrt(4.0))
+    """)
+    monkeypatch.setenv("SURROBENCH_CACHE", str(lab.folder / "cache"))
+    monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
+    lab.run("first", objectives=["mine.py:Compiled"])
+    (entry,) = compile_cache.folder().iterdir()
+    cut = entry.read_bytes()[:100]
+    entry.write_bytes(cut)
+    lab.run(objectives=["mine.py:Compiled"])
+    assert lab.results().value.tolist() == [2] * 6
+    assert len(entry.read_bytes()) > len(cut)
+    assert "Warning" not in capfd.readouterr().err
+
+
+def test_the_compile_cache_loses_its_oldest_entries_when_full(lab, monkeypatch):
+    monkeypatch.setenv("SURROBENCH_CACHE", str(lab.folder))
+    monkeypatch.setattr(compile_cache, "MAX_BYTES", 25)
+    compile_cache.folder().mkdir()
+    for age, name in enumerate(["b-cache", "d-cache", "a-cache", "c-cache", "notes.txt"]):
+        lab.write(f"compiled/{name}", "ten bytes.")
+        os.utime(f"compiled/{name}", (0, 1000 - age))
+    lab.run()
+    assert {path.name for path in compile_cache.folder().iterdir()} == {"b-cache", "d-cache", "notes.txt"}

@@ -1,0 +1,96 @@
+import pytest
+
+from surrobench.core.errors import InputError
+from surrobench.studies.file import read_study
+from surrobench.studies.running.schedule import Schedule
+
+GP = {"objectives": ["branin"], "surrogates": ["gp"], "baselines": [], "seeds": [0]}
+
+
+def digest(**changes):
+    (found,) = Schedule(read_study(GP | changes)).hashes.values()
+    return found
+
+
+def test_hashes_are_pinned():
+    """A change here makes every user's stored runs start again. Make it only when results have changed."""
+    assert digest() == "122f891ec766350705727553dabb80e6"
+    assert digest(surrogates=["ibnn"], protocol="paper") == "00b14a515fe04ce2a8f4866683738440"
+    assert digest(surrogates=[], baselines=["random"]) == "b46c9aa176d126c6c9b37c3146e03ffa"
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"name": "other", "budget": 500},
+        {"surrogates": [{"type": " GP", "label": "mine"}], "objectives": [{"type": "Branin", "label": "b"}]},
+        {"initial": 10, "batch": 1, "protocol": "modern", "loop": {"restarts": 10, "ucb_beta": 2}},
+        {"objectives": [{"type": "branin", "noise_std": 0}]},
+        {"surrogates": ["surrobench.surrogates.gp:MaternGP"]},
+    ],
+)
+def test_labels_the_budget_and_spelled_out_defaults_leave_a_run_the_same(changes):
+    assert digest(**changes) == digest()
+
+
+def test_whatever_can_change_a_result_changes_the_hash():
+    changes = [
+        {},
+        {"seeds": [1]},
+        {"initial": 5},
+        {"initial": [[0, 1]]},
+        {"initial": [[0, 2]]},
+        {"batch": 2},
+        {"time_limit": 60},
+        {"protocol": "paper"},
+        {"loop": {"restarts": 2}},
+        {"loop": {"concurrency": 2}},
+        {"loop": {"evaluation_timeout": 60}},
+        {"objectives": ["hartmann6"]},
+        {"objectives": [{"type": "branin", "noise_std": 0.1}]},
+        {"surrogates": ["ibnn"]},
+        {"surrogates": [{"type": "ibnn", "depth": 7}]},
+    ]
+    assert len({digest(**change) for change in changes}) == len(changes)
+
+
+def test_a_baseline_outlives_a_change_to_the_search():
+    random = {"surrogates": [], "baselines": ["random"]}
+    assert digest(**random, loop={"acquisition": "ucb"}) == digest(**random)
+
+
+def test_a_revision_changes_the_hash_and_an_added_setting_only_when_used(monkeypatch):
+    cls = read_study(GP | {"surrogates": ["ibnn"]}).cells[0].setup.method.recipe().cls
+
+    def at_depth(depth):
+        return digest(surrogates=[{"type": "ibnn", "depth": depth}])
+
+    monkeypatch.setattr(cls, "added_settings", {"depth": 2}, raising=False)
+    before, used = at_depth(2), at_depth(5)
+    monkeypatch.setattr(cls, "added_settings", {"depth": 5})
+    assert at_depth(5) == before != used
+    monkeypatch.setattr(cls, "revision", cls.revision + 1)
+    assert at_depth(5) != before
+
+
+def test_a_plug_in_counts_by_its_content_and_that_of_its_base_classes(lab):
+    lab.plug_in("class Mine(Nearest): pass")
+    original = digest(surrogates=["mine.py:Mine"])
+    (lab.folder / "moved.py").write_bytes((lab.folder / "mine.py").read_bytes().replace(b"\n", b"\r\n"))
+    assert digest(surrogates=["moved.py:Mine"]) == original
+    lab.write("lab_base.py", (lab.folder / "lab_base.py").read_text() + "# edited")
+    assert digest(surrogates=["mine.py:Mine"]) != original
+
+
+def test_a_path_setting_counts_by_its_content(lab):
+    lab.plug_in("from pathlib import Path\nclass Mine(Nearest):\n    def __init__(self, data: Path): pass")
+
+    def with_data(path):
+        return digest(surrogates=[{"type": "mine.py:Mine", "data": path}])
+
+    for name, text in (("first", "1"), ("copy", "1"), ("edited", "2")):
+        (lab.folder / name).mkdir()
+        lab.write(f"{name}/weights.txt", text)
+    assert with_data("first") == with_data("copy") != with_data("edited")
+    with pytest.raises(InputError, match="absent"):
+        with_data("absent")
