@@ -54,7 +54,7 @@ class Comparison:
     @property
     def families(self) -> dict[str, list[PairedTest]]:
         """The tests that apply, by what they measure."""
-        named = {"final best": self.final, "mean regret": self.mean_regret}
+        named = {f"final {self.scores.measure}": self.final, "mean regret": self.mean_regret}
         return {measure: tests for measure, tests in named.items() if tests}
 
 

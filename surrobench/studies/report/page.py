@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import jinja2
 
 from surrobench import __version__
-from surrobench.studies.report import files, prose, tables, wording
+from surrobench.studies.report import files, prose, reference, tables, wording
 from surrobench.studies.report.comparisons import Comparison, PairedTest
 from surrobench.studies.report.statistics import LEVEL
 from surrobench.studies.report.styles import Style
@@ -24,7 +24,7 @@ def render_page(
         lstrip_blocks=True,
     )
     environment.filters.update(address=_address, by_pair=_by_pair)
-    environment.globals.update(files=files, prose=prose, tables=tables, wording=wording)
+    environment.globals.update(files=files, prose=prose, reference=reference, tables=tables, wording=wording)
     methods = [method for comparison in comparisons for method in comparison.scores.methods]
     return environment.get_template("page.html").render(
         name=name,

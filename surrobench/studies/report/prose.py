@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from surrobench.studies.report import reference, rescues
 from surrobench.studies.report.comparisons import Comparison, PairedTest
 from surrobench.studies.report.scores import MethodScores, ObjectiveScores
 from surrobench.studies.report.statistics import LEVEL, holm, pairs_needed, smallest_p_value
@@ -32,7 +33,8 @@ def description(scores: ObjectiveScores) -> str:
     ]
     parts = [listed(goals)]
     if objective.optimum is not None:
-        parts.append(f"optimum {number(objective.optimum, 6)}")
+        name, digits = ("largest hypervolume", 7) if scores.by_hypervolume else ("optimum", 6)
+        parts.append(f"{name} {number(objective.optimum, digits)}")
     if objective.size is not None and objective.size < 10**12:
         parts.append(counted(objective.size, "possible point"))
     shortest = f"{budgets[0]:,} to " if len(budgets) > 1 else ""
@@ -47,13 +49,15 @@ def incidents(method: MethodScores) -> list[str]:
 def verdict(comparison: Comparison) -> str:
     """One sentence. A method is named only where a corrected test is significant."""
     methods = comparison.scores.methods
+    if not comparison.scores.measurable:
+        return "No run is scored, since hypervolume cannot be measured."
     if len(methods) == 1:
         return "There is one method, so nothing to test."
     if not any(test.pairs for test in comparison.final):
         return "Nothing can be tested: no two methods have a scored seed in common."
     findings = {measure: _finding(tests, len(methods)) for measure, tests in comparison.families.items()}
     if len(set(findings.values())) == 1:
-        findings = {" and on ".join(findings): findings["final best"]}
+        findings = {" and on ".join(findings): next(iter(findings.values()))}
     sentence = "; on ".join(f"{measure}, {finding}" for measure, finding in findings.items())
     scored = np.concatenate([method.scored for method in methods])
     caveat = "" if scored.all() else f" (from the {scored.sum():,} of {len(scored):,} runs that are scored)"
@@ -94,37 +98,52 @@ def warnings(comparison: Comparison) -> Iterator[str]:
                 f"That takes at least {pairs_needed(len(pairs))} scored seeds for "
                 f"{counted(len(pairs), 'test')}, and more where results tie."
             )
-    if len(scores.budgets) > 1:
+    if len(scores.budgets) > 1 and scores.measurable:
         yield (
             "Budgets differ. The table scores each method at its own budget; "
             "each test compares its two methods at the smaller of theirs."
         )
     if scores.beats_optimum:
-        yield "Some values are better than the stated optimum, so their regret is negative. Check it."
-    if scores.objective.target is None:
-        yield "Several outputs are optimised, so there is no single best value and no run is scored."
+        values = "hypervolumes" if scores.by_hypervolume else "values"
+        yield f"Some {values} are better than the stated optimum, so their regret is negative. Check it."
+    yield from reference.warnings(scores)
+    yield from rescues.warnings(scores)
 
 
 def notes(scores: ObjectiveScores) -> Iterator[str]:
     """The fine print of an objective. Methods of which the same is true share a sentence."""
     yield from scores.objective.notes
-    if any(method.added_noise for method in scores.methods):
-        yield "Noise was added. Scores are the true value of the best observed point, so a curve can worsen."
-    elif scores.objective.noisy:
-        yield "The objective is noisy and its true values are unknown, so the best observed value flatters."
-    if any(method.counts["exhausted_runs"] for method in scores.methods):
-        yield "An exhausted run had no new point left to try. Its best value is carried on to the budget."
-    if scores.is_race and any(np.isnan(method.best[method.scored]).any() for method in scores.methods):
-        yield "In mean regret, a run is charged the worst best-so-far of any run until its first success."
+    yield from _on_scoring(scores)
     searches = [method.tally.searches for method in scores.methods if method.tally.searches.total()]
     level = len(searches) > 1 and all(kinds["gradient_free"] == kinds.total() for kinds in searches)
     if level:
         yield "Every surrogate's acquisition was searched gradient-free, so all had the same search."
     labels: dict[str, list[str]] = {}
     for method in scores.methods:
-        for remark in (*_on_curve(method), *_on_search(method, level), *_on_failures(method)):
+        curve = _on_curve(method) if scores.measurable else ()
+        for remark in (
+            *curve,
+            *_on_search(method, level),
+            *rescues.remarks(method.tally),
+            *_on_failures(method),
+        ):
             labels.setdefault(remark, []).append(method.label)
     yield from (f"{listed(names)}: {remark}" for remark, names in labels.items())
+
+
+def _on_scoring(scores: ObjectiveScores) -> Iterator[str]:
+    if scores.by_hypervolume:
+        true, score = "the hypervolume of the true values of the front as observed", "hypervolume"
+    else:
+        true, score = "the true value of the best observed point", "best value"
+    if any(method.added_noise for method in scores.methods):
+        yield f"Noise was added. Scores are {true}, so a curve can worsen."
+    elif scores.objective.noisy:
+        yield f"The objective is noisy and its true values are unknown, so the observed {score} flatters."
+    if any(method.counts["exhausted_runs"] for method in scores.methods):
+        yield f"An exhausted run had no new point left to try. Its {score} is carried on to the budget."
+    if scores.is_race and any(np.isnan(method.best[method.scored]).any() for method in scores.methods):
+        yield f"In mean regret, a run is charged any run's worst {score} so far until its first success."
 
 
 def _on_curve(method: MethodScores) -> Iterator[str]:
@@ -159,8 +178,6 @@ def _on_search(method: MethodScores, level: bool) -> Iterator[str]:
         )
     if tally.flat:
         yield f"the acquisition was flat for {counted(tally.flat, 'point')}, which a fallback rule chose."
-    if rescues := [f"{count:,} × {name}" for name, count in tally.rescues.items() if count]:
-        yield f"the numerical rescues were {listed(rescues)}."
 
 
 def _on_failures(method: MethodScores) -> Iterator[str]:

@@ -2,10 +2,11 @@
 
 A run is *scored* when it has reached its budget or exhausted its space, and has had a successful
 evaluation. Every mean and test is over scored runs alone; the others are counted beside it.
+With several optimised outputs, a run's *best* is its hypervolume.
 """
 
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -14,8 +15,16 @@ import pandas as pd
 
 from surrobench.studies.report.statistics import ROUNDING, Arrival, Estimate, arrival, estimate
 from surrobench.studies.store import database
-from surrobench.studies.store.frames import PHASES, Tally, read_evaluations, read_runs, read_tally
+from surrobench.studies.store.frames import (
+    PHASES,
+    Tally,
+    read_evaluations,
+    read_fronts,
+    read_runs,
+    read_tally,
+)
 from surrobench.studies.store.outline import StoredCell, StoredObjective, read_outline
+from surrobench.studies.store.reference import NoReference
 
 SECONDS = (*PHASES, "evaluation_seconds")
 
@@ -31,6 +40,8 @@ class MethodScores:
     """Shape (seeds, the longest run): NaN before a run's first success, and carried on after its end."""
     tally: Tally
     added_noise: bool
+    fronts: pd.DataFrame | None
+    """With several optimised outputs, the evaluations on each run's final Pareto front."""
 
     @property
     def label(self) -> str:
@@ -39,6 +50,11 @@ class MethodScores:
     @cached_property
     def complete(self) -> np.ndarray:
         return self.runs["state"].isin(("done", "exhausted")).to_numpy()
+
+    @cached_property
+    def succeeded(self) -> np.ndarray:
+        """Whether each run has had a successful evaluation."""
+        return (self.runs["evaluations"] > self.runs["failed_evaluations"]).to_numpy()
 
     @cached_property
     def scored(self) -> np.ndarray:
@@ -50,7 +66,7 @@ class MethodScores:
         states = self.runs["state"].to_numpy()
         return {
             **{f"{s}_runs": int((states == s).sum()) for s in ("failed", "unfinished", "out_of_time")},
-            "valueless_runs": int((self.complete & ~self.scored).sum()),
+            "valueless_runs": int((self.complete & ~self.succeeded).sum()),
             "exhausted_runs": int((states == "exhausted").sum()),
             "failed_evaluations": int(self.runs["failed_evaluations"].sum()),
             "rescues": int(self.runs["rescues"].sum()),
@@ -94,8 +110,21 @@ class ObjectiveScores:
     methods: tuple[MethodScores, ...]
 
     @property
+    def by_hypervolume(self) -> bool:
+        return self.objective.target is None
+
+    @property
+    def measure(self) -> str:
+        """What the report calls a run's score."""
+        return "hypervolume" if self.by_hypervolume else "best"
+
+    @property
+    def measurable(self) -> bool:
+        return not isinstance(self.objective.reference, NoReference)
+
+    @property
     def has_regret(self) -> bool:
-        return self.objective.optimum is not None
+        return self.measurable and self.objective.optimum is not None
 
     @property
     def is_race(self) -> bool:
@@ -159,10 +188,14 @@ def read_scores(folder: str | Path) -> tuple[str, list[ObjectiveScores]]:
     """The study's name and its objectives, from one snapshot."""
     with database.reading(folder) as connection:
         outline = read_outline(connection)
-        return outline.name, [
-            ObjectiveScores(objective, tuple(_read(connection, objective, cell) for cell in objective.cells))
-            for objective in outline.objectives
-        ]
+        return outline.name, [_read_objective(connection, objective) for objective in outline.objectives]
+
+
+def _read_objective(connection: sqlite3.Connection, objective: StoredObjective) -> ObjectiveScores:
+    methods = tuple(_read(connection, objective, cell) for cell in objective.cells)
+    if any(np.isinf(method.best).any() for method in methods):  # values are finite, but a volume may not be
+        return _read_objective(connection, replace(objective, reference=NoReference("overflow")))
+    return ObjectiveScores(objective, methods)
 
 
 def _read(connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell) -> MethodScores:
@@ -180,4 +213,5 @@ def _read(connection: sqlite3.Connection, objective: StoredObjective, cell: Stor
         pd.DataFrame(best).ffill(axis=1).to_numpy(),
         tally,
         added_noise=any(name.startswith("true_value") for name in evaluations.columns),
+        fronts=read_fronts(connection, objective, cell, evaluations) if objective.target is None else None,
     )

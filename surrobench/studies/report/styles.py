@@ -1,4 +1,4 @@
-"""Each method's one colour and line style."""
+"""Each method's one colour, line style and marker."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from surrobench.studies.store.outline import StoredCell
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288")
 # The two lengths have no common factor, so 35 methods pass before a pairing comes again.
 _DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (5, 1.2, 1, 1.2), (2, 1), (4, 1, 1, 1, 1, 1))
+_MARKERS = "os^Dv<>ph"
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,10 @@ class Style:
     colour: str
     dashes: tuple[float, ...]
     """Lengths of dash and gap, in line widths; empty for a solid line."""
+    marker: str
 
 
-_BASELINE = Style("#555555", (1, 1.5))
+_BASELINE = Style("#555555", (1, 1.5), "x")
 
 
 def assign_styles(cells: Iterable[StoredCell]) -> dict[str, Style]:
@@ -27,7 +29,9 @@ def assign_styles(cells: Iterable[StoredCell]) -> dict[str, Style]:
     baseline = next((label for label, kind in kinds.items() if kind == "baseline"), None)
     others = (label for label in kinds if label != baseline)
     styles = {
-        label: Style(_COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)])
+        label: Style(
+            _COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)], _MARKERS[index % len(_MARKERS)]
+        )
         for index, label in enumerate(others)
     }
     return styles if baseline is None else styles | {baseline: _BASELINE}

@@ -1,6 +1,7 @@
 """The report's tables: rounded text for readers, and every digit in CSV."""
 
 import io
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,13 @@ import pandas as pd
 from surrobench.studies.report import wording
 from surrobench.studies.report.comparisons import Comparison, PairedTest
 from surrobench.studies.report.scores import SECONDS, ObjectiveScores, Summary
-from surrobench.studies.store.reader import write_csv
+from surrobench.studies.store.reader import values_in, write_csv
+from surrobench.studies.store.reference import Reference
 
 _TEST_COLUMNS = ("p_value", "p_adjusted", "mean_difference", "wins", "ties", "losses", "better")
 _PAIR_COLUMNS = (
     *("objective", "method_a", "method_b", "p_value", "p_adjusted", "pairs", "mean_difference"),
-    *("wins", "ties", "losses", "better", "evaluations"),
+    *("wins", "ties", "losses", "better", "evaluations", "measure"),
     *(f"mean_regret_{name}" for name in _TEST_COLUMNS),
 )
 
@@ -42,13 +44,14 @@ def _final_row(scores: ObjectiveScores, summary: Summary, narrow: bool) -> dict[
     row = {"Method": method.label}
     if len(scores.budgets) > 1:
         row["Budget"] = f"{method.cell.budget:,}"
-    row["Final best"] = wording.plus_minus(summary.best)
+    row[f"Final {scores.measure}"] = wording.plus_minus(summary.best)
     if scores.has_regret:
         regret = summary.regret
         row["Regret"] = wording.number(regret.mean) if regret and narrow else wording.plus_minus(regret)
     if scores.is_race:
         row["Mean regret"] = wording.plus_minus(summary.mean_regret)
-        row["Found optimum"] = f"{optimum.count}/{scored}" if optimum else wording.MISSING
+        found = "Found front" if scores.by_hypervolume else "Found optimum"
+        row[found] = f"{optimum.count}/{scored}" if optimum else wording.MISSING
         row["Median evals" if narrow else "Median evaluations"] = (
             f"{'> ' * optimum.censored}{wording.number(optimum.median, 8)}" if optimum else wording.MISSING
         )
@@ -87,20 +90,22 @@ def tests_table(tests: list[PairedTest]) -> Table:
 
 def summary_csv(comparisons: list[Comparison]) -> str:
     records = [
-        {"objective": comparison.scores.objective.label, **_summary_record(summary)}
+        {"objective": comparison.scores.objective.label, **_summary_record(comparison.scores, summary)}
         for comparison in comparisons
         for summary in comparison.scores.summaries
     ]
     return _csv(records, list(records[0]))
 
 
-def _summary_record(summary: Summary) -> dict[str, Any]:
-    method, optimum = summary.method, summary.optimum
+def _summary_record(scores: ObjectiveScores, summary: Summary) -> dict[str, Any]:
+    method, optimum, reference = summary.method, summary.optimum, scores.objective.reference
     record: dict[str, Any] = {
         "method": method.label,
         "budget": method.cell.budget,
         "runs": len(method.scored),
         "scored_runs": int(method.scored.sum()),
+        "measure": scores.measure,
+        "reference_point": json.dumps(reference.point) if isinstance(reference, Reference) else None,
     }
     estimates = {"best": summary.best, "regret": summary.regret, "mean_regret": summary.mean_regret}
     for name, estimate in estimates.items():
@@ -117,11 +122,30 @@ def pairwise_csv(comparisons: list[Comparison]) -> str:
         for position, test in enumerate(comparison.final):
             record = {"objective": comparison.scores.objective.label, "method_a": test.a, "method_b": test.b}
             record |= {name: getattr(test, name) for name in (*_TEST_COLUMNS, "pairs", "evaluations")}
+            record["measure"] = comparison.scores.measure
             if comparison.mean_regret:
                 other = comparison.mean_regret[position]
                 record |= {f"mean_regret_{name}": getattr(other, name) for name in _TEST_COLUMNS}
             records.append(record)
     return _csv(records, list(_PAIR_COLUMNS))
+
+
+def fronts_csv(objectives: list[ObjectiveScores]) -> str | None:
+    """Every run's final Pareto front, or None if no objective has several optimised outputs."""
+    frames = [
+        method.fronts.merge(method.runs[["seed", "state"]], on="seed").assign(
+            objective=scores.objective.label, method=method.label
+        )
+        for scores in objectives
+        for method in scores.methods
+        if method.fronts is not None
+    ]
+    if not frames:
+        return None
+    frame, stream = pd.concat(frames), io.StringIO()
+    values = values_in(frame, (scores.objective for scores in objectives))
+    write_csv(frame[["objective", "method", "seed", "state", "evaluation", "point", *values]], stream)
+    return stream.getvalue()
 
 
 def _csv(records: list[dict[str, Any]], columns: list[str]) -> str:

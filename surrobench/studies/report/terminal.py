@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from surrobench.studies.report import prose
+from surrobench.studies.report import prose, reference
 from surrobench.studies.report.comparisons import Comparison
 from surrobench.studies.report.tables import final_table
 from surrobench.studies.report.wording import printable
@@ -20,6 +20,8 @@ def summary(comparisons: list[Comparison]) -> RenderableType:
 def _section(comparison: Comparison) -> Iterator[RenderableType]:
     scores = comparison.scores
     yield Text.assemble(_text(scores.objective.label, "bold"), "  ", _text(prose.description(scores), "dim"))
+    if statement := reference.statement(scores):
+        yield _text(statement, "dim")
     yield _table(comparison)
     for method in scores.methods:
         if incidents := prose.incidents(method):

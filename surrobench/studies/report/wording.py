@@ -15,6 +15,12 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+def shortened(text: str, width: int) -> str:
+    """A printable name that fits on an axis."""
+    text = " ".join(printable(text).split())
+    return text if len(text) <= width else f"{text[: width - 1].rstrip()}…"
+
+
 def number(value: float, digits: int = 3) -> str:
     """At least this many significant digits, and no exponent for everyday sizes."""
     if math.isnan(value):

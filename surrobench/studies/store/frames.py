@@ -12,7 +12,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from surrobench.studies.store.hypervolume import hypervolume_so_far, on_front
 from surrobench.studies.store.outline import StoredCell, StoredObjective
+from surrobench.studies.store.reference import Reference
 
 PHASES = ("compile_seconds", "fit_seconds", "search_seconds")
 
@@ -45,6 +47,9 @@ _EVALUATIONS = """
     WHERE m.cell = :cell AND e.evaluation <= :budget ORDER BY m.seed, e.evaluation
 """
 _DETAILS = ", e.status, p.point, e.cause, e.cost, e.extras, s.diagnostics"
+_POINT = """
+    SELECT point FROM members JOIN proposals USING (run) WHERE cell = ? AND seed = ? AND evaluation = ?
+"""
 _TYPES = {
     **dict.fromkeys(("seed", "evaluation", "step", "evaluations", "failed_evaluations"), "int64"),
     **dict.fromkeys(("cost", "evaluation_seconds", *PHASES), "float64"),
@@ -57,6 +62,9 @@ class Tally:
 
     rescues_by_seed: Counter[int] = field(default_factory=Counter)
     rescues: Counter[str] = field(default_factory=Counter)
+    fits: int = 0
+    frozen_fits: int = 0
+    """Fits in which a sampler's chain never moved."""
     searches: Counter[str] = field(default_factory=Counter)
     """Steps, by how their acquisition was searched."""
     flat: int = 0
@@ -74,6 +82,9 @@ def read_tally(connection: sqlite3.Connection, cell: StoredCell) -> Tally:
         for name, count in diagnostics.get("rescues", {}).items():
             tally.rescues[name] += steps * count
             tally.rescues_by_seed[seed] += steps * count
+        if "rescues" in diagnostics:
+            tally.fits += steps
+            tally.frozen_fits += steps * bool(diagnostics["rescues"].get("frozen_chain"))
         if "search" in diagnostics:
             tally.searches[diagnostics["search"]] += steps
         tally.flat += steps * diagnostics.get("flat", 0)
@@ -103,13 +114,28 @@ def read_evaluations(
     else:
         frame[value_columns("true_value", outputs)] = true
     if (target := objective.target) is None:
-        frame["best"] = np.nan
+        frame["best"] = _hypervolumes(frame, objective, observed, true)
     else:
         frame["best"] = _best_so_far(frame["seed"], objective.sign * observed[:, target], true[:, target])
     # Among the rows that are here, so that a batch cut short by the budget still sums to its whole time.
     shares = frame.groupby(["seed", "step"])["evaluation"].transform("size")
     frame[list(PHASES)] = frame[list(PHASES)].div(shares, axis=0)
     return frame
+
+
+def read_fronts(
+    connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell, evaluations: pd.DataFrame
+) -> pd.DataFrame:
+    """Of a cell's evaluations, those on their run's Pareto front as observed, with their points."""
+    observed, true = (value_columns(stem, len(objective.directions)) for stem in ("value", "true_value"))
+    scores = objective.signs * evaluations[observed].to_numpy()[:, objective.targets]
+    kept = np.zeros(len(evaluations), dtype=bool)
+    for run in evaluations.groupby("seed").indices.values():
+        kept[run] = on_front(scores[run])
+    fronts = evaluations[kept].filter(["seed", "evaluation", *observed, *true])
+    keys = fronts[["seed", "evaluation"]].to_numpy().tolist()
+    fronts.insert(2, "point", [connection.execute(_POINT, (cell.cell, *key)).fetchone()[0] for key in keys])
+    return fronts
 
 
 def value_columns(stem: str, outputs: int) -> list[str]:
@@ -135,6 +161,19 @@ def _numbers(texts: Iterable[str | None], outputs: int) -> np.ndarray:
     numbers = np.full((len(column), outputs), np.nan)
     numbers[present] = np.reshape(json.loads(f"[{','.join(column[present])}]"), (-1, outputs))
     return numbers
+
+
+def _hypervolumes(
+    frame: pd.DataFrame, objective: StoredObjective, observed: np.ndarray, true: np.ndarray
+) -> np.ndarray:
+    """Within each seed, the hypervolume so far. Without a reference point it is NaN throughout."""
+    volumes = np.full(len(frame), np.nan)
+    if isinstance(objective.reference, Reference):
+        observed, true = (objective.signs * values[:, objective.targets] for values in (observed, true))
+        corner = objective.signs * objective.reference.point
+        for run in frame.groupby("seed").indices.values():
+            volumes[run] = hypervolume_so_far(observed[run], true[run], corner)
+    return volumes
 
 
 def _best_so_far(seeds: pd.Series, scores: np.ndarray, values: np.ndarray) -> pd.Series:

@@ -2,10 +2,13 @@
 
 import json
 import sqlite3
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from surrobench.core.outputs import SIGNS
+from surrobench.studies.store.reference import NoReference, Reference, read_reference
 
 
 @dataclass(frozen=True)
@@ -28,12 +31,23 @@ class StoredObjective:
     size: int | None
     notes: tuple[str, ...]
     cells: tuple[StoredCell, ...]
+    reference: Reference | NoReference | None = None
+    """None with one optimised output."""
+
+    @property
+    def targets(self) -> list[int]:
+        """The positions of the optimised outputs."""
+        return [position for position, direction in enumerate(self.directions) if direction]
+
+    @property
+    def signs(self) -> np.ndarray:
+        """What to multiply the optimised outputs by, so that larger is better."""
+        return np.array([SIGNS[direction] for direction in self.directions if direction])
 
     @property
     def target(self) -> int | None:
         """The position of the optimised output, or None if there are several."""
-        optimised = [position for position, direction in enumerate(self.directions) if direction]
-        return optimised[0] if len(optimised) == 1 else None
+        return self.targets[0] if len(self.targets) == 1 else None
 
     @property
     def sign(self) -> float:
@@ -55,11 +69,14 @@ def read_outline(connection: sqlite3.Connection) -> Outline:
         cells.setdefault(objective, []).append(StoredCell(cell, method, budget, json.loads(details)))
     facts = dict(connection.execute("SELECT label, facts FROM objectives"))
     (name,) = connection.execute("SELECT name FROM study").fetchone()
-    return Outline(name, tuple(_objective(label, json.loads(facts[label]), cells[label]) for label in cells))
+    objectives = (_objective(connection, label, json.loads(facts[label]), cells[label]) for label in cells)
+    return Outline(name, tuple(objectives))
 
 
-def _objective(label: str, facts: dict[str, Any], cells: list[StoredCell]) -> StoredObjective:
-    return StoredObjective(
+def _objective(
+    connection: sqlite3.Connection, label: str, facts: dict[str, Any], cells: list[StoredCell]
+) -> StoredObjective:
+    objective = StoredObjective(
         label=label,
         directions=tuple(facts["directions"]),
         output_names=tuple(facts["output_names"]),
@@ -69,3 +86,7 @@ def _objective(label: str, facts: dict[str, Any], cells: list[StoredCell]) -> St
         notes=tuple(facts.get("notes", ())),
         cells=tuple(cells),
     )
+    if objective.target is not None:
+        return objective
+    signs = dict(zip(objective.targets, objective.signs, strict=True))
+    return replace(objective, reference=read_reference(connection, label, facts["reference_point"], signs))

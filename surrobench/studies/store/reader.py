@@ -1,6 +1,7 @@
 """A results folder as data frames, and a data frame as CSV. `docs/report.md` lists the columns."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -8,7 +9,7 @@ import pandas as pd
 
 from surrobench.studies.store import database
 from surrobench.studies.store.frames import PHASES, read_evaluations, read_runs, read_tally, value_columns
-from surrobench.studies.store.outline import read_outline
+from surrobench.studies.store.outline import StoredObjective, read_outline
 
 _FORMULA = re.compile(r"[\t\n]|\s*[=+\-@]")
 _LINE_END = re.compile(r"\r\n?")
@@ -25,12 +26,10 @@ def load(folder: str | Path) -> pd.DataFrame:
                 for cell in objective.cells
             }
         )
-    counts = sorted({len(objective.directions) for objective in objectives})
-    values = [name for stem in ("value", "true_value") for n in counts for name in value_columns(stem, n)]
     return frame[
         [
             *("objective", "method", "seed", "evaluation", "status", "point"),
-            *(name for name in dict.fromkeys(values) if name in frame),
+            *values_in(frame, objectives),
             *("best", "step", "cause", "cost", "extras", "evaluation_seconds", *PHASES, "diagnostics"),
         ]
     ]
@@ -46,6 +45,13 @@ def status(folder: str | Path) -> pd.DataFrame:
                 for cell in objective.cells
             }
         )
+
+
+def values_in(frame: pd.DataFrame, objectives: Iterable[StoredObjective]) -> list[str]:
+    """The frame's columns of observed and true values, in order."""
+    counts = sorted({len(objective.directions) for objective in objectives})
+    names = [name for stem in ("value", "true_value") for n in counts for name in value_columns(stem, n)]
+    return [name for name in dict.fromkeys(names) if name in frame]
 
 
 def write_csv(frame: pd.DataFrame, stream: TextIO) -> None:

@@ -1,7 +1,7 @@
 """Results folders with chosen contents, written as a study would write them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,23 +26,28 @@ class Run:
     diagnostics: dict = field(default_factory=dict)
     cost: float | None = None
     extras: str | None = None
+    offset: int = 0
+    """Moves its points, so that they differ from other runs'."""
 
 
-def facts(*directions, optimum=None, noisy=False, size=None, names=None, notes=()):
+def facts(*directions, optimum=None, noisy=False, size=None, names=None, notes=(), reference=None):
     directions = directions or ("minimize",)
     names = names or tuple(f"y{i}" for i in range(len(directions)))
-    return ObjectiveFacts(directions, names, optimum, None, noisy, size, notes)
+    return ObjectiveFacts(directions, names, optimum, reference, noisy, size, notes)
 
 
-def store(folder, runs, budget, objectives=None, *, name="study", same=None, write=True):
+def store(
+    folder, runs, budget, objectives=None, *, name="study", same=None, write=True, initial=1, built=None
+):
     """Store `runs`, a list of each seed's run by (objective, method). A run may be its values alone.
 
-    `budget` is one number, or one per method. `same` maps a method to another whose runs it shares.
+    `budget` and `initial` are one number, or one per method. `same` maps a method to another whose runs it
+    shares. `built` is how the runs' identities describe the objective.
     """
     component = Component("surrogate", "gp", {}, "modern", Path())
     setup = Setup(component, component, 1, 1, LoopSettings())
     cells = tuple(
-        Cell(objective, method, setup, budget if isinstance(budget, int) else budget[method], None, {})
+        Cell(objective, method, replace(setup, initial=_of(method, initial)), _of(method, budget), None, {})
         for objective, method in runs
     )
     seeds = tuple(range(max(map(len, runs.values()))))
@@ -53,7 +58,8 @@ def store(folder, runs, budget, objectives=None, *, name="study", same=None, wri
         for seed in seeds
     }
     with open_writer(folder) as writer:
-        writer.register(Study(name, seeds, described, cells), hashes, [{}] * len(cells))
+        identity = {"objective": built or {"type": "Reactor", "settings": {}}}
+        writer.register(Study(name, seeds, described, cells), hashes, [identity] * len(cells))
         for position, by_seed in enumerate(runs.values() if write else ()):
             for seed, run in enumerate(by_seed):
                 add_run(writer, hashes[position, seed], run if isinstance(run, Run) else Run(list(run)))
@@ -64,7 +70,7 @@ def add_run(writer, digest, run):
     for index, value in enumerate(run.values):
         number = index + 1
         if index % run.batch == 0:
-            points = [json.dumps({"x": number + offset}) for offset in range(run.batch)]
+            points = [json.dumps({"x": number + run.offset + i}) for i in range(run.batch)]
             step = StepRecord(index // run.batch, index, number, points, SECONDS, run.diagnostics, "{}")
             writer.add_step(digest, step)
         if isinstance(value, str):
@@ -77,6 +83,10 @@ def add_run(writer, digest, run):
         writer.add_evaluation(digest, record)
     if run.ending:
         writer.set_ending([digest], run.ending, run.cause)
+
+
+def _of(method, setting):
+    return setting if isinstance(setting, int) else setting[method]
 
 
 def _listed(value):

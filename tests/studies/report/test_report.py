@@ -125,10 +125,54 @@ def test_a_report_can_be_made_before_any_evaluation_while_the_writer_is_open(tmp
     assert (pair["pairs"], pair["p_value"], pair["better"]) == ("0", "", "")
 
 
-def test_several_optimised_outputs_are_not_scored_as_one(tmp_path):
-    report = write_report(store(tmp_path, {("f", "a"): [[[1, 2]]]}, 1, {"f": facts("minimize", "maximize")}))
-    assert "no single best value" in Page(report.path).text
-    assert rows(report.path.with_name("summary.csv"))[0]["best"] == ""
+def test_several_optimised_outputs_are_reported_as_hypervolume(tmp_path):
+    whole, part = [[1, 1], [3, 3], [2, 2]], [[1, 1], [9, 0], [1, 0]]
+    names = ("<b>$cost$", "yield")
+    objective = facts("minimize", "maximize", reference=(4, 0), optimum=6, size=9, names=names)
+    runs = {("f", "gp"): [whole] * 6, ("f", LABELS[0]): [part] * 5 + [Run([[0, 9]], ending="failed")]}
+    report = write_report(store(tmp_path, runs | {("f", "c"): [part] * 6}, 3, {"f": objective}))
+    page, folder = Page(report.path), report.path.parent
+    for text in (page.text, " ".join(printed(report).split())):
+        assert "reference point (4, 0), the objective's own." in text
+        assert "On final hypervolume and on mean regret" in text
+        assert "inal best" not in text
+    assert "Found front" in page.text
+    assert "b" not in page.tags
+    assert all(a.startswith(("data:", "#")) or (folder / a).is_file() for a in page.addresses)
+    assert figures(report) == ["curves-f.svg", "fronts-f.svg"]
+    assert "Hypervolume regret" in (folder / "curves-f.svg").read_text(encoding="utf-8")
+    assert "<b>$cost$: lower is better" in ElementTree.parse(folder / "fronts-f.svg").getroot().itertext()
+    columns = ("measure", "reference_point", "best", "regret", "median_evaluations_to_optimum")
+    assert [[row[name] for name in columns] for row in rows(folder / "summary.csv")[:2]] == [
+        ["hypervolume", "[4, 0]", "6.0", "0.0", "3.0"],
+        ["hypervolume", "[4, 0]", "3.0", "3.0", ""],
+    ]
+    pair = rows(folder / "pairwise.csv")[1]
+    assert (pair["measure"], pair["mean_difference"], pair["wins"]) == ("hypervolume", "3.0", "6")
+
+
+def test_without_a_reference_point_the_page_says_why_and_still_shows_fronts(tmp_path):
+    runs = {("f", method): [[[1, 2], [2, 3]]] for method in "ab"}
+    store(tmp_path, runs, 2, {"f": facts("minimize", "maximize")}, initial={"a": 1, "b": 2})
+    report = write_report(tmp_path)
+    for text in (Page(report.path).text, " ".join(printed(report).split())):
+        assert all(part in text for part in ("No run is scored", "designs differ", "reference_point:"))
+    assert figures(report) == ["fronts-f.svg"]
+    row = rows(report.path.with_name("summary.csv"))[0]
+    assert (row["best"], row["scored_runs"], row["valueless_runs"]) == ("", "0", "0")
+
+
+def test_a_frozen_chain_is_flagged_in_the_terminal_and_rescues_are_explained(tmp_path):
+    rescues = {"frozen_chain": 2, "smaller_step": 1, "trial_failed": 3, "trial_frozen_chain": 5, "own": 1}
+    stuck, tuned = (Run([1, 1], diagnostics={"rescues": r}) for r in (rescues, {"trial_frozen_chain": 1}))
+    report = write_report(store(tmp_path, {("f", "hmc"): [stuck, tuned], ("f", "tuned"): [tuned] * 2}, 2))
+    assert "hmc: a chain never moved in 2 of 4 fits." in printed(report)
+    assert printed(report).count("never moved") == 1
+    text = Page(report.path).text
+    assert "2 × smaller_step (training or sampling diverged" in text
+    assert "and 2 × own." in text
+    assert "propose no points, had 12 × trial_frozen_chain (a sampler's chain never moved)." in text
+    assert "6 trial fits failed" in text
 
 
 def test_the_page_passes_on_what_the_objective_and_the_steps_recorded(tmp_path):
@@ -168,5 +212,6 @@ def test_reporting_imports_nothing_heavy(tmp_path):
         "import sys, surrobench.studies.report as report; report.write_report(sys.argv[1]); "
         "print({'jax', 'scipy', 'matplotlib.pyplot', 'surrobench.objectives'} & set(sys.modules))"
     )
-    store(tmp_path, {("f", "a"): [[1]], ("f", "b"): [[2]]}, 1)
+    runs = {("f", "a"): [[1]], ("f", "b"): [[2]], ("two", "a"): [[[1, 2]]]}
+    store(tmp_path, runs, 1, {"two": facts("minimize", "maximize")})
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"

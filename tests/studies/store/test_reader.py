@@ -79,11 +79,11 @@ def test_under_added_noise_best_is_the_true_value_of_the_best_observed_point(tmp
 
 def test_several_outputs(tmp_path):
     runs = {("one", "gp"): [[7]], ("aided", "gp"): [[[9, 1], [0, 3], [5, 2]]], ("two", "gp"): [[[1, 2]]]}
-    objectives = {"aided": facts(None, "maximize"), "two": facts("minimize", "maximize")}
+    objectives = {"aided": facts(None, "maximize"), "two": facts("minimize", "maximize", reference=(3, -1))}
     frame = load(store(tmp_path, runs, 3, objectives))
     assert list(frame)[6:10] == ["value", "value_1", "value_2", "best"]
     np.testing.assert_array_equal(frame["value_1"], [NAN, 9, 0, 5, 1])
-    np.testing.assert_array_equal(frame["best"], [7, 1, 3, 3, NAN])
+    np.testing.assert_array_equal(frame["best"], [7, 1, 3, 3, 6])
 
 
 def test_a_steps_seconds_are_shared_even_when_the_budget_cuts_its_batch(tmp_path):
