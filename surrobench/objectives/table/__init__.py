@@ -11,6 +11,7 @@ from surrobench.objectives.base import Objective
 from surrobench.objectives.table.designs import gather
 from surrobench.objectives.table.experiments import read_experiments
 from surrobench.objectives.table.files import read_rows
+from surrobench.objectives.table.front import measure_front
 from surrobench.objectives.table.layout import read_columns
 from surrobench.objectives.table.names import Name, Names, Request
 
@@ -51,9 +52,11 @@ class Table(Objective):
 
         self.output_names = tuple(results)
         self.directions = tuple(roles[name] for name in results)
-        self.notes = tuple(notes)
         if len(results) == 1:
             self.optimum = float(self._means.max() if self.directions == ("maximize",) else self._means.min())
+        else:
+            self.reference_point, self.optimum = measure_front(self._means, self.directions, notes)
+        self.notes = tuple(notes)
 
     def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
         return self._means[self.space.position(point)].copy()

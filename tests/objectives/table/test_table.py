@@ -40,7 +40,10 @@ def test_several_results_keep_the_files_order(load, rows):
     assert table.output_names == ("cost", "a", "b")
     assert table.directions == ("minimize", "maximize", "maximize")
     assert rows(table) == [(0, 2, 3, 4), (1, 7, 8, 9)]
-    assert table.optimum is None
+    assert table.reference_point == pytest.approx((7.5, 2.5, 3.5))
+    assert table.optimum == pytest.approx(
+        5.5 * 0.5**2 + 0.5 * 5.5**2 - 0.5**3
+    )  # two boxes, less their overlap
 
 
 def test_the_registry_knows_it_as_built_in(tmp_path):
