@@ -1,5 +1,6 @@
-"""A warm step, fit and search, of `gp` beside BoTorch on Hartmann-6."""
+"""A warm step, fit and search, of `gp` beside BoTorch. Name some objectives to time only those."""
 
+import sys
 import time
 
 import harness
@@ -9,33 +10,46 @@ import torch
 
 import surrobench as sb
 
-CASES = [(20, 1, 10), (100, 1, 10), (100, 10, 10), (300, 1, 5)]  # observations, batch, target ratio
-REPEATS = 7
+CASES = [  # objective, observations, batch, repeats, target ratio
+    ("hartmann6", 20, 1, 7, "10×"),
+    ("hartmann6", 100, 1, 7, "10×"),
+    ("hartmann6", 100, 10, 7, "10×"),
+    ("hartmann6", 300, 1, 7, "5×"),
+    ("branin_currin", 50, 1, 7, "5×"),
+    ("branin_currin", 50, 5, 7, "5×"),
+    ("dtlz5", 50, 1, 3, "none"),
+    ("dtlz5", 50, 5, 3, "none"),
+    ("nn_draw", 300, 1, 3, "3×"),
+]
 
 
-def both_steps(count: int, batch: int, seed: int) -> tuple[float, float]:
-    problem = sb.objective("hartmann6")
+def both_steps(problem: sb.Objective, count: int, batch: int, seed: int) -> tuple[float, float]:
     points = problem.space.sample(count, seed)
     values = np.array([problem.evaluate(point) for point in points])
-    optimizer = sb.Optimizer(problem.space, "gp", directions=problem.directions, seed=seed)
+    given = {"directions": problem.directions, "reference_point": problem.reference_point}
+    optimizer = sb.Optimizer(problem.space, "gp", seed=seed, **given)
     optimizer.tell(points, values)
-    x = problem.space.encode(points)
     torch.manual_seed(seed)
 
     start = time.perf_counter()
     optimizer.ask(batch)
     middle = time.perf_counter()
-    peer.step(x, -values, batch)
+    peer.step_on(problem, points, values, batch)
     return middle - start, time.perf_counter() - middle
 
 
 def main() -> None:
     rows = []
-    for count, batch, target in CASES:
-        both_steps(count, batch, seed=REPEATS)  # warms both
-        ours, theirs = np.median([both_steps(count, batch, seed) for seed in range(REPEATS)], axis=0)
-        rows.append([count, batch, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×", f"{target}×"])
-    harness.print_table(["n", "q", "surrobench (s)", "BoTorch (s)", "Ratio", "Target"], rows)
+    for name, count, batch, repeats, target in CASES:
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
+        problem = sb.objective(name)
+        both_steps(problem, count, batch, seed=repeats)  # warms both
+        ours, theirs = np.median([both_steps(problem, count, batch, seed) for seed in range(repeats)], axis=0)
+        sizes = [problem.space.dim, len(problem.directions), count, batch]
+        rows.append([name, *sizes, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.1f}×", target])
+    header = ["Problem", "d", "Objectives", "n", "q", "surrobench (s)", "BoTorch (s)", "Ratio", "Target"]
+    harness.print_table(header, rows)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ os.environ.update(PJRT_NPROC="1", OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1",
 
 HERE = Path(__file__).parent
 RESULTS = HERE / "results"
+PAIRED = ["Difference [95% t interval]", "Wilcoxon p"]
 
 
 def remembered(name: str, compute: Callable[[], Any]) -> Any:
@@ -22,6 +23,15 @@ def remembered(name: str, compute: Callable[[], Any]) -> Any:
         partial.write_text(json.dumps(compute()))
         partial.replace(path)
     return json.loads(path.read_text())
+
+
+def paired(first: Any, second: Any) -> list[str]:
+    """The columns `PAIRED`, for two results per seed."""
+    from scipy import stats
+
+    low, high = stats.ttest_rel(first, second).confidence_interval()
+    difference = f"{(first - second).mean():+.2g} [{low:+.2g}, {high:+.2g}]"
+    return [difference, f"{stats.wilcoxon(first, second).pvalue:.2g}"]
 
 
 def print_table(header: list[str], rows: list[list[Any]]) -> None:

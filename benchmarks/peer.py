@@ -3,51 +3,63 @@
 Run as a script, it is the cold process that a whole study is timed against.
 """
 
+import itertools
 import sys
 import warnings
 
 import numpy as np
 import torch
 from botorch.acquisition import qLogExpectedImprovement
+from botorch.acquisition.multi_objective import qLogExpectedHypervolumeImprovement
 from botorch.fit import fit_gpytorch_mll
 from botorch.models import SingleTaskGP
-from botorch.models.utils.gpytorch_modules import get_covar_module_with_dim_scaled_prior
 from botorch.optim import optimize_acqf
+from botorch.utils.multi_objective.box_decompositions import FastNondominatedPartitioning
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 import surrobench as sb
+from surrobench.core.outputs import SIGNS
 from surrobench.core.seeds import generator
 
 torch.set_num_threads(1)
 warnings.simplefilter("ignore")
 
 
-def step(x: np.ndarray, y: np.ndarray, batch: int, matern: bool = False) -> np.ndarray:
-    """Fit and search in the unit cube, where larger is better. The stock kernel is the RBF."""
-    inputs, targets = torch.tensor(x), torch.tensor(y).reshape(-1, 1)
-    dim = x.shape[1]
-    kernel = get_covar_module_with_dim_scaled_prior(dim, use_rbf_kernel=False) if matern else None
-    model = SingleTaskGP(inputs, targets, covar_module=kernel)
+def step(x: np.ndarray, y: np.ndarray, batch: int, reference: np.ndarray | None = None) -> np.ndarray:
+    """Fit and search in the unit cube, where larger is better. With a reference point, by qLogEHVI."""
+    inputs, targets = torch.tensor(x), torch.tensor(y).reshape(len(x), -1)
+    model = SingleTaskGP(inputs, targets)
     fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
-    bounds = torch.tensor([[0.0] * dim, [1.0] * dim], dtype=torch.float64)
-    acquisition = qLogExpectedImprovement(model, best_f=targets.max())
-    points, _ = optimize_acqf(acquisition, bounds, q=batch, num_restarts=10, raw_samples=512)
-    return points.numpy()
+    if reference is None:
+        acquisition = qLogExpectedImprovement(model, best_f=targets.max())
+    else:
+        corner = torch.tensor(reference)
+        boxes = FastNondominatedPartitioning(corner, targets)
+        acquisition = qLogExpectedHypervolumeImprovement(model, corner, boxes)
+    bounds = torch.tensor([[0.0], [1.0]], dtype=torch.float64).expand(2, x.shape[1])
+    # BoTorch advises choosing a hypervolume batch one point at a time.
+    options = {"num_restarts": 10, "raw_samples": 512, "sequential": reference is not None}
+    return optimize_acqf(acquisition, bounds, q=batch, **options)[0].numpy()
 
 
-def run(name: str, seed: int, budget: int, initial: int = 10, matern: bool = False) -> list[float]:
-    """The values met while minimising an objective, from surrobench's initial design for that seed."""
+def step_on(problem: sb.Objective, points: list, values: np.ndarray, batch: int) -> list:
+    """The next points for an objective, given its values in natural units."""
+    signs = np.array([SIGNS[direction] for direction in problem.directions])
+    reference = signs * problem.reference_point if len(signs) > 1 else None
+    return problem.space.to_points(step(problem.space.encode(points), signs * values, batch, reference))
+
+
+def run(problem: sb.Objective, seed: int, budget: int, initial: int = 10) -> list[list[float]]:
+    """The values met on an objective, from surrobench's initial design for that seed."""
     torch.manual_seed(seed)
-    problem = sb.objective(name)
-    design = problem.space.design(generator(seed, "design"))
-    points = [next(design) for _ in range(initial)]
-    values = [float(problem.evaluate(point)[0]) for point in points]
+    points = list(itertools.islice(problem.space.design(generator(seed, "design")), initial))
+    values = [problem.evaluate(point) for point in points]
     while len(points) < budget:
-        points += problem.space.to_points(step(problem.space.encode(points), -np.array(values), 1, matern))
-        values.append(float(problem.evaluate(points[-1])[0]))
-    return values
+        points += step_on(problem, points, np.array(values), 1)
+        values.append(problem.evaluate(points[-1]))
+    return np.array(values).tolist()
 
 
 if __name__ == "__main__":
     for seed in range(int(sys.argv[2])):
-        print(min(run(sys.argv[1], seed, int(sys.argv[3]))))
+        print(min(run(sb.objective(sys.argv[1]), seed, int(sys.argv[3]))))

@@ -42,14 +42,14 @@ class NetworkSurrogate(Surrogate):
     depth: Annotated[int, Field(ge=0, le=32)] = 3
     width: Annotated[int, Field(ge=1, le=8192)] = 128
     activation: Literal["tanh", "relu", "erf", "gelu", "sin"] = "tanh"
-    prior_variance: PriorVariance = 10.0
+    prior_variance: PriorVariance = 7.0
     bias_variance: Positive | None = 1.0
     fan_in: bool = True
     centered: bool = True
-    noise_variance: NoiseVariance = 0.01
+    noise_variance: NoiseVariance = "learn"
     anchored: bool = True
-    training_steps: Steps = 300
-    learning_rate: Positive = 0.03
+    training_steps: Steps = 200
+    learning_rate: Positive = 0.01
     dtype: Literal["float32", "float64"] = "float32"
 
     @abstractmethod

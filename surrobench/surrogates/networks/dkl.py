@@ -29,6 +29,7 @@ from surrobench.surrogates.shapes import bucket, pytree, static
 class DeepKernel(NetworkSurrogate):
     """For each output, a network under a Matérn-5/2 Gaussian process, trained jointly on the evidence."""
 
+    training_steps: Steps = 100
     pretraining_steps: Steps = 0
     priors: Protocol = "modern"
 
@@ -147,10 +148,8 @@ def _train(
         value += hyperpriors.OUTPUT_SCALE_PRIOR.log_density(kernel.log_output_scale)
         return regression.penalty(unknowns, anchor) - value
 
-    weights = trainer.pretraining.minimise(
-        lambda weights: regression.potential(Unknowns(weights, start.noise), data, anchor), start.weights
-    )
+    pretrained = trainer.pretraining.map_weights(regression, data, start, anchor)
     kernel = _Hyperparameters(jnp.full(width, math.log(width) / 2), jnp.zeros(()), jnp.zeros(()))
-    unknowns, kernel = trainer.joint.minimise(loss, (Unknowns(weights, start.noise), kernel))
+    unknowns, kernel = trainer.joint.minimise(loss, (pretrained, kernel))
     prior = prior_of(unknowns, kernel)
     return (prior, regression.noise_variance(unknowns.noise)), all_finite((unknowns, kernel))

@@ -36,9 +36,9 @@ class HMC(NetworkSurrogate):
 
     algorithm: Literal["hmc", "nuts"] = "hmc"
     chains: Annotated[int, Field(ge=1, le=256)] = 2
-    warmup: Steps = 40
+    warmup: Steps = 30
     samples: Several = 32
-    leapfrog_steps: Several = 128
+    leapfrog_steps: Several = 100
     path_length: Positive | None = None
     step_size: Positive = 0.003
     target_acceptance: Annotated[float, Field(gt=0, lt=1)] = 0.8
@@ -162,7 +162,7 @@ def run_chains(
 
     def run(given: tuple[Unknowns, Weights | None, Array]) -> tuple[Unknowns, dict[str, Array], Array]:
         start, anchor, seed = given
-        start = adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start)
+        start = adam.map_weights(regression, data, start, anchor)
         samples, statistics = chain.run(lambda z: regression.potential(z, data), start, jax.random.key(seed))
         return samples, statistics, all_finite(start)
 

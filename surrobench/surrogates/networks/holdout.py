@@ -15,7 +15,7 @@ Variances: TypeAlias = tuple[float, float | None]
 Fit: TypeAlias = Callable[[np.ndarray, np.ndarray, Variances, np.random.Generator], Model]
 
 # The first of each is used while there are too few points to hold any out.
-SCALED_PRIORS = (10.0, 2.5, 40.0)
+SCALED_PRIORS = (7.0, 2.0, 20.0)
 UNSCALED_PRIORS = (1.0, 0.1, 10.0)
 NOISES = (0.01, 0.001, 0.1, 1.0)
 ONE_IN = 5

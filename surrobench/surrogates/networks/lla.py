@@ -33,7 +33,6 @@ class LinearizedLaplace(NetworkSurrogate):
     `prior_precision` multiplies the precision of the prior that the network was trained under.
     """
 
-    anchored: bool = False
     prior_precision: Learnable = "learn"
 
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
@@ -48,6 +47,8 @@ class LinearizedLaplace(NetworkSurrogate):
     ) -> GaussianModel:
         data = Data.of(x, y, bucket(len(x)), self.dtype)
         start, anchor = regression.start(self.anchored, rng)
+        if anchor is not None:  # a drawn output layer would add a random function to the mean
+            anchor |= {name: 0 * anchor[name] for name in (f"weight{self.depth}", f"bias{self.depth}")}
         prior = until_stable(
             lambda factor: _linearise(regression, self.adam(factor), data, start, anchor),
             "learning_rate",
@@ -139,6 +140,6 @@ class TangentPrior(Prior):
 def _linearise(
     regression: Regression, adam: Adam, data: Data, start: Unknowns, anchor: Weights | None
 ) -> tuple[TangentPrior, Array]:
-    weights = adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start).weights
+    weights = adam.map_weights(regression, data, start, anchor).weights
     offsets = weights if anchor is None else jax.tree.map(jnp.subtract, weights, anchor)
     return TangentPrior(regression.network, weights, offsets), all_finite(weights)

@@ -15,6 +15,7 @@ from surrobench.surrogates.networks.training import each
 from surrobench.surrogates.shapes import in_chunks, pytree
 
 CHUNK = 64
+FEW_POINTS = 32
 
 
 @pytree
@@ -24,7 +25,10 @@ class Particles(Sampler):
 
     def at(self, x: Array) -> Array:
         """Of shape (points, particles, outputs)."""
-        return each(lambda weights: self.network(weights, x), self.weights).swapaxes(0, 1)
+        function = functools.partial(self.network, x=x)
+        # All particles at once is faster for a few points, but would take gigabytes for many.
+        values = jax.vmap(function)(self.weights) if len(x) <= FEW_POINTS else each(function, self.weights)
+        return values.swapaxes(0, 1)
 
     def draw(self, x: Array) -> Array:
         blocks, size, dim = x.shape

@@ -32,12 +32,12 @@ class SGHMC(NetworkSurrogate):
     """A Bayesian neural network sampled from minibatches, by scale-adapted SGHMC."""
 
     chains: Annotated[int, Field(ge=1, le=256)] = 4
-    warmup: Steps = 500
+    warmup: Steps = 300
     samples: Several = 16
-    thinning: Several = 100
-    minibatch: Several = 32
-    step_size: Positive = 0.005
-    friction: Annotated[float, Field(gt=0, le=1)] = 0.05
+    thinning: Several = 50
+    minibatch: Several = 64
+    step_size: Positive = 0.007
+    friction: Annotated[float, Field(gt=0, le=1)] = 0.02
 
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {
@@ -171,7 +171,7 @@ def run_chains(
 
     def run(given: tuple[Unknowns, Weights | None, Array]) -> tuple[Unknowns, Array]:
         start, anchor, seed = given
-        start = adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start)
+        start = adam.map_weights(regression, data, start, anchor)
         samples = chain.run(regression, data, start, jax.random.key(seed))
         allowed = BLOWN_UP * (squared_error(start) + regression.noise_variance(start.noise).mean())
         return samples, jnp.all(jax.lax.map(squared_error, samples) < allowed)

@@ -11,11 +11,14 @@ from jax import Array
 
 from surrobench.core.errors import NumericalError
 from surrobench.surrogates.model import Diagnostics
+from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
 from surrobench.surrogates.shapes import pytree
 
 T = TypeVar("T")
 RETRIES = 4
 SHRINK = 0.25
+NOISE_TRAVEL, FASTEST_NOISE_RATE = 40.0, 0.3
+"""Rate times steps, for the log noise variance: enough to cross its range, however long the training."""
 
 
 @pytree
@@ -26,16 +29,33 @@ class Adam:
     rate: Any
 
     def minimise(self, loss: Callable[[T], Array], start: T) -> T:
+        """The noise of any `Unknowns` in `start` has a rate of its own, and waits for a third of the steps.
+
+        Learned from the first step, it would explain the signal away before the weights had found it.
+        """
         # A short memory for the scale: the first gradients are thousands of times the later ones.
         scaling = optax.scale_by_adam(b2=0.95)
 
         def step(index: Array, state: tuple[T, Any]) -> tuple[T, Any]:
             point, moments = state
             direction, moments = scaling.update(jax.grad(loss)(point), moments)
-            rate = self.rate * (1 + jnp.cos(jnp.pi * index / self.steps)) / 2
-            return jax.tree.map(lambda p, d: p - rate.astype(p.dtype) * d, point, direction), moments
+            share = (1 + jnp.cos(jnp.pi * index / self.steps)) / 2
+            noise_rate = (3 * index >= self.steps) * jnp.minimum(NOISE_TRAVEL / self.steps, FASTEST_NOISE_RATE)
+
+            def move(path: Any, value: Array, towards: Array) -> Array:
+                rate = noise_rate if jax.tree_util.GetAttrKey("noise") in path else self.rate
+                return value - (share * rate).astype(value.dtype) * towards
+
+            return jax.tree.map_with_path(move, point, direction), moments
 
         return jax.lax.fori_loop(0, self.steps, step, (start, scaling.init(start)))[0]
+
+    def map_weights(self, regression: Regression, data: Data, start: Unknowns, anchor: Any) -> Unknowns:
+        """The MAP weights, with the noise left at its start."""
+        weights = self.minimise(
+            lambda weights: regression.potential(Unknowns(weights, start.noise), data, anchor), start.weights
+        )
+        return Unknowns(weights, start.noise)
 
 
 def until_stable(attempt: Callable[[float], tuple[T, Any]], setting: str, diagnostics: Diagnostics) -> T:

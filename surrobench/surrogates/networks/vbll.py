@@ -13,7 +13,7 @@ from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.gaussian.model import GaussianModel
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.model import Diagnostics
-from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
+from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Steps
 from surrobench.surrogates.networks.perceptron import Network, Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
 from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
@@ -23,6 +23,8 @@ from surrobench.surrogates.shapes import bucket, pytree
 @dataclass(frozen=True, kw_only=True)
 class VariationalLastLayer(NetworkSurrogate):
     """A network with a Gaussian variational posterior on its last layer, trained on the ELBO."""
+
+    training_steps: Steps = 100
 
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 

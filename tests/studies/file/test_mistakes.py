@@ -62,7 +62,7 @@ MISTAKES = [
 METHODS = "surrogates: {type: ibnn, depth: {sweep: [1, 3]}}\nobjectives:\n- type: branin\n  overrides:\n    "
 OBJECTIVE_MISTAKES = [
     ("budget: 5\nobjectives: []", "no objectives"),
-    ("objectives: mine.py:TwoGoals", "objectives.TwoGoals: Only one output"),
+    ("objectives: mine.py:TwoGoals\nloop: {acquisition: ucb}\nsurrogates: gp", "ucb is for one"),
     ("objectives: table", 'needs the setting "path"'),
     ("objectives:\n- type: table\n  path: lab.v2.csv\n  maximize: yeild", 'Did you mean "yield"?'),
     (METHODS + "ibn: {batch: 2}", 'no method is labelled "ibn". Did you mean "ibnn"?'),

@@ -1,0 +1,20 @@
+"""Seconds for a warm step of the loop, and peak memory, for each surrogate's defaults on Hartmann-6."""
+
+import harness
+from fresh_step import measure
+
+SURROGATES = ["gp", "ibnn", "dkl", "hmc", "sghmc", "ensemble", "lla", "vbll"]
+COUNTS = [20, 100, 500]
+
+
+def main() -> None:
+    rows = []
+    for name in SURROGATES:
+        found = [measure(objective="hartmann6", surrogate=name, count=count, steps=2) for count in COUNTS]
+        cells = [f"{step['seconds']:.2f} s, {step['gigabytes']:.2f} GB" for step in found]
+        rows.append([name, *cells, sum(step["compilations"] for step in found)])
+    harness.print_table(["Surrogate", *(f"n = {count}" for count in COUNTS), "Recompilations"], rows)
+
+
+if __name__ == "__main__":
+    main()
