@@ -7,6 +7,7 @@ where inclusion and exclusion would double the work.
 import functools
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -27,10 +28,10 @@ class HypervolumeImprovement(Acquisition):
     For the logarithm, the clip at zero gets the polynomial tail of Ament et al. (2023).
     """
 
-    lower: Array
-    widths: Array
+    lower: Any
+    widths: Any
     """Both of shape (padded boxes, objectives, draws)."""
-    boxes: Array
+    boxes: Any
     outputs: tuple[int, ...] = static()
     log: bool = static()
 
@@ -39,8 +40,8 @@ class HypervolumeImprovement(Acquisition):
         lower, upper = boxes.bounds()
         # The padding is never visited, so it may be generous: each new size is a compilation.
         size = FEWEST_BOXES * 4 ** max(math.ceil(math.log(len(lower) / FEWEST_BOXES, 4) - 1e-9), 0)
-        padded = (pad_zeros(part, size, *lower.shape[1:]) for part in (lower, upper - lower))
-        return cls(*jax.device_put((*padded, np.int32(len(lower)))), outputs, log)  # type: ignore[call-arg]
+        corners, widths = (pad_zeros(part, size, *lower.shape[1:]) for part in (lower, upper - lower))
+        return jax.device_put(cls(corners, widths, np.int32(len(lower)), outputs, log))
 
     def score(self, draws: Array) -> Array:
         values = [draws[:, :, 0, output] for output in self.outputs]
@@ -77,7 +78,7 @@ def _volumes(fat: bool, values: list[Array], lower: Array, widths: Array, boxes:
 
 
 @_volumes.defjvp
-def _volumes_jvp(fat: bool, primals: tuple, tangents: tuple) -> tuple[Array, Array]:
+def _volumes_jvp(fat: bool, primals: tuple, tangents: tuple) -> tuple[Array, Any]:
     # JAX cannot run a loop of variable length backwards, so the slopes are summed on the way forward.
     values, lower, widths, boxes = primals
 

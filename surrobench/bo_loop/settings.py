@@ -9,10 +9,10 @@ from pydantic import Field
 
 from surrobench.core.errors import InputError, SettingError, brief
 from surrobench.core.lookup import protocol_defaults
+from surrobench.core.reference import MAX_OBJECTIVES
 from surrobench.core.settings import NonNegative, resolve, settings_of
 
 MAX_BATCH = 256
-MAX_OBJECTIVES = 6
 MAX_JOINT_POINTS = 2048
 """The most points at which a surrogate is asked for one joint draw."""
 

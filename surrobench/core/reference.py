@@ -1,9 +1,10 @@
-"""The reference point: the corner from which hypervolume is measured."""
+"""Hypervolume, and the reference point from which it is measured."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
+import moocore
 import numpy as np
 
 from surrobench.core.errors import InputError, brief
@@ -11,6 +12,8 @@ from surrobench.core.outputs import read_directions
 from surrobench.core.parameters import is_number
 
 MARGIN = 0.1
+MAX_OBJECTIVES = 6
+"""The time that exact hypervolume takes is exponential in their number."""
 
 
 def count_optimised(directions: Sequence[str | None]) -> int:
@@ -44,3 +47,13 @@ def infer_reference(values: np.ndarray) -> np.ndarray:
     """
     worst, spread = values.min(axis=0), np.ptp(values, axis=0)
     return worst - MARGIN * np.where(spread > 0, spread, 1.0)
+
+
+def hypervolume(values: np.ndarray, reference: np.ndarray) -> float:
+    """Of values (points, outputs) where larger is better."""
+    inside = values[(values > reference).all(axis=1)]
+    if not len(inside):
+        return 0.0
+    # Pruned and sorted, equal fronts agree to the last bit, so finding a whole front leaves no regret.
+    front = moocore.filter_dominated(inside, maximise=True)
+    return moocore.hypervolume(front[np.lexsort(front.T)], ref=reference, maximise=True)

@@ -157,3 +157,23 @@ class TestPaperProtocol:
         optimizer = sb.Optimizer(pool, protocol="paper", initial=3)
         assert distinct(pool, drive(optimizer, pool, 2, batch=3)) == 6
         assert optimizer.diagnostics["search"] == "exhaustive"
+
+
+@pytest.mark.parametrize("acquisition", ["log_ei", "ei", "log_nei", "ucb", "thompson"])
+@pytest.mark.parametrize("name", ["ensemble", "lla"])  # particles, and a Gaussian process on a network
+def test_a_network_fills_a_batch_of_fifty_under_every_acquisition(spaces, start, bowl, name, acquisition):
+    space, network = spaces["mixed"], sb.surrogate(name, depth=1, width=32)
+    optimizer = start(space, network, told=30, loop={"acquisition": acquisition, "raw_samples": 128})
+    batch = optimizer.ask(50)
+    assert len({space.key(point) for point in batch}) == 50
+    assert bowl(space, batch[:5]).mean() < bowl(space, space.sample(200)).mean()
+    if name == "ensemble" and acquisition != "thompson":
+        assert optimizer.diagnostics["flat"] >= 10  # ten members have no fifty peaks
+
+
+@pytest.mark.parametrize("name", ["sghmc", "vbll"])
+def test_a_network_takes_a_joint_step_of_the_paper_protocol(spaces, start, name):
+    network = sb.surrogate(name, protocol="paper", depth=1, width=32)
+    optimizer = start(spaces["real"], network, protocol="paper", loop={"raw_samples": 16, "restarts": 2})
+    assert len({spaces["real"].key(point) for point in optimizer.ask(4)}) == 4
+    assert optimizer.diagnostics["search"] == "gradient" and not optimizer.diagnostics["rescues"]

@@ -7,7 +7,7 @@ import moocore
 import numpy as np
 
 from surrobench.core.outputs import SIGNS
-from surrobench.core.reference import infer_reference
+from surrobench.core.reference import hypervolume, infer_reference
 
 MAX_FRONT = {2: math.inf, 3: math.inf, 4: 20_000, 5: 3_000, 6: 700}
 """By number of results, the most designs whose exact hypervolume takes under a second."""
@@ -38,8 +38,7 @@ def _largest_hypervolume(scores: np.ndarray, reference: np.ndarray) -> float:
     front = moocore.filter_dominated(scores, maximise=True)
     if len(front) > MAX_FRONT[len(reference)]:
         raise _Unmeasurable(f"The Pareto front has {len(front):,} designs, too many to measure quickly")
-    # Sorted, as a run's front is when it is scored, so that finding all of it leaves a regret of exactly 0.
-    volume = moocore.hypervolume(front[np.lexsort(front.T)], ref=reference, maximise=True)
+    volume = hypervolume(front, reference)
     if not 0 < volume < math.inf:
         raise _Unmeasurable("The product of the results' ranges is beyond 64-bit floats")
     return volume

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from surrobench.core.reference import MAX_OBJECTIVES
 from surrobench.studies.report import canvas
 from surrobench.studies.report.canvas import GREY, LARGEST, LEFT, RIGHT, WIDTH
 from surrobench.studies.report.scores import MethodScores, ObjectiveScores
@@ -17,7 +18,7 @@ from surrobench.studies.report.wording import shortened
 from surrobench.studies.store.frames import value_columns
 from surrobench.studies.store.hypervolume import on_front
 from surrobench.studies.store.outline import StoredObjective
-from surrobench.studies.store.reference import MAX_OUTPUTS, Reference
+from surrobench.studies.store.reference import Reference
 
 REACH = 1.0
 """An axis grows by at most this many times the fronts' extent to take in the reference point."""
@@ -36,7 +37,7 @@ class Front:
 def draw_fronts(scores: ObjectiveScores, styles: Mapping[str, Style]) -> str | None:
     """An objective's figure, or None with one optimised output or while there is nothing to draw."""
     objective = scores.objective
-    if not 1 < len(objective.targets) <= MAX_OUTPUTS:
+    if not 1 < len(objective.targets) <= MAX_OBJECTIVES:
         return None
     fronts = [_front(scores, m, styles[m.label]) for m in scores.methods if m.succeeded.any()]
     if not fronts:

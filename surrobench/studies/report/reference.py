@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from surrobench.core.reference import MAX_OBJECTIVES
 from surrobench.studies.report.scores import ObjectiveScores
 from surrobench.studies.report.wording import counted, number
-from surrobench.studies.store.reference import MAX_OUTPUTS, NoReference, Reference
+from surrobench.studies.store.reference import NoReference, Reference
 
 _ORIGINS = {
     "study": "as the study sets it",
@@ -32,7 +33,7 @@ _REASONS = {
         f"{_NONE} until an initial point has been evaluated. “reference_point:” would fix one in advance."
     ),
     "too_many_outputs": (
-        f"Hypervolume is measured for at most {MAX_OUTPUTS} optimised outputs. Combine some, or drop some."
+        f"Hypervolume is measured for at most {MAX_OBJECTIVES} optimised outputs. Combine some, or drop some."
     ),
     "overflow": (
         "The hypervolume is too large for 64-bit floats. Rescale the outputs, return NaN in place of a vast "

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import moocore
 import numpy as np
 
+from surrobench.core.reference import hypervolume
+
 
 def hypervolume_so_far(observed: np.ndarray, true: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """After each evaluation, the hypervolume of the true values of the front as observed.
@@ -13,7 +15,7 @@ def hypervolume_so_far(observed: np.ndarray, true: np.ndarray, reference: np.nda
     """
     volumes = np.full(len(observed), np.nan)
     for row, front in _changes(observed):
-        volumes[row:] = _hypervolume(true[front], reference)
+        volumes[row:] = hypervolume(true[front], reference)
     return volumes
 
 
@@ -35,12 +37,3 @@ def _changes(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
         front, waiting = (rows[(values[rows] > values[row]).any(axis=1)] for rows in (front, waiting))
         front = np.append(front, row)
         yield row, front
-
-
-def _hypervolume(values: np.ndarray, reference: np.ndarray) -> float:
-    inside = values[(values > reference).all(axis=1)]
-    if not len(inside):
-        return 0.0
-    # Pruned and sorted, as a table's designs are for its optimum, equal fronts agree to the last bit.
-    front = moocore.filter_dominated(inside, maximise=True)
-    return moocore.hypervolume(front[np.lexsort(front.T)], ref=reference, maximise=True)

@@ -12,10 +12,8 @@ from typing import Literal
 
 import numpy as np
 
-from surrobench.core.reference import infer_reference
+from surrobench.core.reference import MAX_OBJECTIVES, infer_reference
 
-MAX_OUTPUTS = 6
-"""The time that exact hypervolume takes is exponential in the number of outputs."""
 AGREEMENT = 1e-6
 """Two machines' values of one point may differ by this share of the output's size."""
 
@@ -56,7 +54,7 @@ def read_reference(
     connection: sqlite3.Connection, label: str, stated: list[float] | None, signs: dict[int, float]
 ) -> Reference | NoReference:
     """`signs` is by position, for the optimised outputs alone."""
-    if len(signs) > MAX_OUTPUTS:
+    if len(signs) > MAX_OBJECTIVES:
         return NoReference("too_many_outputs")
     if stated is None:
         return _infer(connection, label, signs)

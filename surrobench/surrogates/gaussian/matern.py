@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -35,9 +36,9 @@ def squared_distances(left: Array, right: Array) -> Array:
 class MaternPrior(Prior):
     """A constant mean, and a Matérn-5/2 kernel with one length scale per input."""
 
-    length_scale: Array
-    output_scale: Array
-    constant: Array
+    length_scale: Any
+    output_scale: Any
+    constant: Any
 
     def features(self, x: Array) -> Array:
         return (x - 0.5) / self.length_scale  # centred, which loses fewer digits in the distances

@@ -22,8 +22,8 @@ VARIANCE_BOUNDS = (0.1, 1e4)
 @pytree
 class ScaledPrior(Prior):
     inner: Prior
-    scale: Array
-    constant: Array
+    scale: Any
+    constant: Any
 
     @property
     def outputs(self) -> int:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from surrobench.core.settings import Positive
 from surrobench.surrogates.base import Surrogate
-from surrobench.surrogates.model import Diagnostics, Model
+from surrobench.surrogates.model import Model
 from surrobench.surrogates.networks import holdout
 from surrobench.surrogates.networks.perceptron import Network
 from surrobench.surrogates.networks.regression import Regression
@@ -53,14 +53,7 @@ class NetworkSurrogate(Surrogate):
     dtype: Literal["float32", "float64"] = "float32"
 
     @abstractmethod
-    def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
-    ) -> Model:
+    def infer(self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Model:
         """The posterior, once the variances are settled. 64-bit floats are enabled only if `dtype` asks."""
 
     def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Model:
@@ -68,19 +61,20 @@ class NetworkSurrogate(Surrogate):
             x: np.ndarray, y: np.ndarray, variances: holdout.Variances, rng: np.random.Generator
         ) -> Model:
             with jax.enable_x64(self.dtype == "float64"):
-                return self.infer(
-                    self.regression(x.shape[1], y.shape[1], *variances), x, y, rng, Diagnostics()
-                )
+                return self.infer(self.regression(x.shape[1], y.shape[1], *variances), x, y, rng)
 
         grid = holdout.grid(self.prior_variance, self.noise_variance, self.fan_in)
         return fit(x, y, grid[0], rng) if len(grid) == 1 else holdout.fit_best(fit, grid, x, y, rng)
 
     def regression(self, dim: int, outputs: int, prior: float, noise: float | None) -> Regression:
-        number = np.dtype(self.dtype).type
         sizes = (dim, *[self.width] * self.depth, outputs)
-        variances = number(prior), number(self.bias_variance or prior)
+        variances = self.real(prior), self.real(self.bias_variance or prior)
         network = Network(*variances, sizes, self.activation, self.fan_in, self.centered, self.dtype)
-        return Regression(network, None if noise is None else number(noise))
+        return Regression(network, None if noise is None else self.real(noise))
+
+    def real(self, value: float) -> np.floating:
+        """A setting as an argument of compiled code, which must not widen the network's precision."""
+        return np.dtype(self.dtype).type(value)
 
     def adam(self, factor: float = 1.0) -> Adam:
         return Adam(np.int32(self.training_steps), np.float32(factor * self.learning_rate))

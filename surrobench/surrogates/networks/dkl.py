@@ -44,13 +44,9 @@ class DeepKernel(NetworkSurrogate):
     }
 
     def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
+        self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> GaussianModel:
+        diagnostics = Diagnostics()
         network = dataclasses.replace(regression.network, sizes=(*regression.network.sizes[:-1], 1))
         single = dataclasses.replace(regression, network=network)
         priors, noise = zip(*(self._fit_output(single, x, c, rng, diagnostics) for c in y.T), strict=True)

@@ -29,13 +29,9 @@ class Ensemble(NetworkSurrogate):
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 
     def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
+        self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> ParticleModel:
+        diagnostics = Diagnostics()
         count, size = (max(math.ceil(self.subset * n - 1e-9), 1) for n in (len(x), bucket(len(x))))
         subsets = [rng.permutation(len(x))[:count] for _ in range(self.members)]
         members = stack(

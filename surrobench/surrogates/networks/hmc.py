@@ -12,16 +12,15 @@ from numpyro.infer import hmc, hmc_util
 from pydantic import Field
 
 from surrobench.core.errors import SettingError
-from surrobench.core.seeds import draw_seed
 from surrobench.core.settings import Positive
 from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several, Steps
-from surrobench.surrogates.networks.mixing import record_mixing
+from surrobench.surrogates.networks.chains import ChainStart, chain_starts, record_mixing
 from surrobench.surrogates.networks.particles import ParticleModel
 from surrobench.surrogates.networks.perceptron import Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, all_finite, each, stack, until_stable
+from surrobench.surrogates.networks.training import Adam, all_finite, each, until_stable
 from surrobench.surrogates.shapes import bucket, pytree, static
 
 WARMUP_LEAPFROG_STEPS = 40
@@ -60,17 +59,11 @@ class HMC(NetworkSurrogate):
             raise SettingError("NUTS finds its own path lengths. Set path_length to null.", "path_length")
 
     def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
+        self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> ParticleModel:
+        diagnostics = Diagnostics()
         data = Data.of(x, y, bucket(len(x)), self.dtype)
-        starts = stack(
-            [(*regression.start(self.anchored, rng), np.uint32(draw_seed(rng))) for _ in range(self.chains)]
-        )
+        starts = chain_starts(regression, self.chains, self.anchored, rng)
         weights, noise, statistics = until_stable(
             lambda factor: run_chains(regression, self.adam(factor), self.chain(), data, starts),
             "learning_rate",
@@ -88,10 +81,10 @@ class HMC(NetworkSurrogate):
         return model
 
     def chain(self) -> "Chain":
-        reals = (self.path_length or np.inf, self.step_size, self.target_acceptance)
+        lengths = self.real(self.path_length or np.inf), self.real(self.step_size)
         tree_depth = (self.leapfrog_steps + 1).bit_length() - 1 if self.algorithm == "nuts" else 0
         counts = np.int32(self.warmup), np.int32(self.leapfrog_steps)
-        return Chain(*counts, *np.array(reals, dtype=self.dtype), self.samples, tree_depth)
+        return Chain(*counts, *lengths, self.real(self.target_acceptance), self.samples, tree_depth)
 
 
 @pytree
@@ -152,15 +145,11 @@ def _kinetic(inverse_mass: Array, momentum: Unknowns) -> Array:
 
 @compiled_loop
 def run_chains(
-    regression: Regression,
-    adam: Adam,
-    chain: Chain,
-    data: Data,
-    starts: tuple[Unknowns, Weights | None, Array],
+    regression: Regression, adam: Adam, chain: Chain, data: Data, starts: ChainStart
 ) -> tuple[tuple[Weights, Array, dict[str, Array]], Array]:
     """The samples of all chains, their noise variances and statistics, and whether each start was finite."""
 
-    def run(given: tuple[Unknowns, Weights | None, Array]) -> tuple[Unknowns, dict[str, Array], Array]:
+    def run(given: ChainStart) -> tuple[Unknowns, dict[str, Array], Array]:
         start, anchor, seed = given
         start = adam.map_weights(regression, data, start, anchor)
         samples, statistics = chain.run(lambda z: regression.potential(z, data), start, jax.random.key(seed))

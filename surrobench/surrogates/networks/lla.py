@@ -38,13 +38,9 @@ class LinearizedLaplace(NetworkSurrogate):
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 
     def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
+        self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> GaussianModel:
+        diagnostics = Diagnostics()
         data = Data.of(x, y, bucket(len(x)), self.dtype)
         start, anchor = regression.start(self.anchored, rng)
         if anchor is not None:  # a drawn output layer would add a random function to the mean

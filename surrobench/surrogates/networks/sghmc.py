@@ -11,16 +11,15 @@ from jax import Array
 from jax.flatten_util import ravel_pytree
 from pydantic import Field
 
-from surrobench.core.seeds import draw_seed
 from surrobench.core.settings import Positive
 from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several, Steps
-from surrobench.surrogates.networks.mixing import record_mixing
+from surrobench.surrogates.networks.chains import ChainStart, chain_starts, record_mixing
 from surrobench.surrogates.networks.particles import ParticleModel
 from surrobench.surrogates.networks.perceptron import Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, each, stack, until_stable
+from surrobench.surrogates.networks.training import Adam, each, until_stable
 from surrobench.surrogates.shapes import bucket, pytree, static
 
 BLOWN_UP = 1000.0
@@ -55,21 +54,15 @@ class SGHMC(NetworkSurrogate):
     }
 
     def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
+        self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> ParticleModel:
+        diagnostics = Diagnostics()
         data = Data.of(x, y, bucket(len(x)), self.dtype)
-        starts = stack(
-            [(*regression.start(self.anchored, rng), np.uint32(draw_seed(rng))) for _ in range(self.chains)]
-        )
+        starts = chain_starts(regression, self.chains, self.anchored, rng)
 
         def attempt(factor: float) -> tuple[tuple[Weights, Array], Array]:
             diagnostics.values["step_size"] = factor * self.step_size
-            reals = np.array([factor * self.step_size, self.friction], dtype=self.dtype)
+            reals = self.real(factor * self.step_size), self.real(self.friction)
             counts = np.int32(self.warmup), np.int32(self.thinning)
             chain = Chain(*counts, *reals, self.samples, min(self.minibatch, len(data.x)))
             return run_chains(regression, self.adam(), chain, data, starts)
@@ -157,11 +150,7 @@ def _signs(key: Array, like: Array) -> Array:
 
 @compiled_loop
 def run_chains(
-    regression: Regression,
-    adam: Adam,
-    chain: Chain,
-    data: Data,
-    starts: tuple[Unknowns, Weights | None, Array],
+    regression: Regression, adam: Adam, chain: Chain, data: Data, starts: ChainStart
 ) -> tuple[tuple[Weights, Array], Array]:
     """The samples of all chains and their noise variances, and whether each chain was stable."""
 
@@ -169,7 +158,7 @@ def run_chains(
         errors = regression.network(unknowns.weights, data.x) - data.y
         return jnp.mean(data.counts @ errors**2) / data.counts.sum()
 
-    def run(given: tuple[Unknowns, Weights | None, Array]) -> tuple[Unknowns, Array]:
+    def run(given: ChainStart) -> tuple[Unknowns, Array]:
         start, anchor, seed = given
         start = adam.map_weights(regression, data, start, anchor)
         samples = chain.run(regression, data, start, jax.random.key(seed))

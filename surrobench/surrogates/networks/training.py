@@ -40,7 +40,9 @@ class Adam:
             point, moments = state
             direction, moments = scaling.update(jax.grad(loss)(point), moments)
             share = (1 + jnp.cos(jnp.pi * index / self.steps)) / 2
-            noise_rate = (3 * index >= self.steps) * jnp.minimum(NOISE_TRAVEL / self.steps, FASTEST_NOISE_RATE)
+            noise_rate = (3 * index >= self.steps) * jnp.minimum(
+                NOISE_TRAVEL / self.steps, FASTEST_NOISE_RATE
+            )
 
             def move(path: Any, value: Array, towards: Array) -> Array:
                 rate = noise_rate if jax.tree_util.GetAttrKey("noise") in path else self.rate

@@ -29,13 +29,9 @@ class VariationalLastLayer(NetworkSurrogate):
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 
     def infer(
-        self,
-        regression: Regression,
-        x: np.ndarray,
-        y: np.ndarray,
-        rng: np.random.Generator,
-        diagnostics: Diagnostics,
+        self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
     ) -> GaussianModel:
+        diagnostics = Diagnostics()
         data = Data.of(x, y, bucket(len(x)), "float64")
         start, anchor = regression.start(self.anchored, rng)
         with jax.enable_x64(True):

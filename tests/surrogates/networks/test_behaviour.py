@@ -9,7 +9,7 @@ import surrobench as sb
 from surrobench.core.errors import NumericalError
 from surrobench.surrogates.model import BaseSamples, Diagnostics
 from surrobench.surrogates.networks import holdout
-from surrobench.surrogates.networks.mixing import record_mixing
+from surrobench.surrogates.networks.chains import record_mixing
 
 NETWORKS = ["hmc", "sghmc", "ensemble", "lla", "vbll", "dkl"]
 RNG = np.random.default_rng(0)

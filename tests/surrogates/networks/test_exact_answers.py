@@ -53,7 +53,10 @@ def test_with_no_hidden_layer_a_sampler_gives_the_linear_posterior(case, fan_in)
     assert model.diagnostics.values["r_hat_max"] < 1.02 and not model.diagnostics.rescues
 
 
-@pytest.mark.parametrize(("name", "settings"), [("lla", {"prior_precision": 1.0}), ("lla", {"prior_precision": 1.0, "anchored": False}), ("vbll", {})])
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [("lla", {"prior_precision": 1.0}), ("lla", {"prior_precision": 1.0, "anchored": False}), ("vbll", {})],
+)
 @pytest.mark.parametrize("fan_in", [True, False])
 def test_with_no_hidden_layer_a_gaussian_method_gives_the_linear_posterior(name, settings, fan_in):
     mean, variance = fit(name, fan_in=fan_in, **LINEAR, **settings).moments(NEW)

@@ -1,16 +1,33 @@
-"""How well chains have mixed, judged on predictions. Weights never mix: too many give the same function."""
+"""What the samplers share: where chains start, and how well they have mixed."""
+
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpyro import diagnostics as mcmc
 
+from surrobench.core.seeds import draw_seed
 from surrobench.surrogates.networks.particles import ParticleModel
+from surrobench.surrogates.networks.perceptron import Weights
+from surrobench.surrogates.networks.regression import Regression, Unknowns
+from surrobench.surrogates.networks.training import stack
 
 PROBES = 64
 FEWEST_SAMPLES = 4
 
+ChainStart: TypeAlias = tuple[Unknowns, Weights | None, Any]
+"""Where training starts, its anchor, and the chain's seed."""
+
+
+def chain_starts(regression: Regression, chains: int, anchored: bool, rng: np.random.Generator) -> ChainStart:
+    """One for each chain, stacked."""
+    return stack([(*regression.start(anchored, rng), np.uint32(draw_seed(rng))) for _ in range(chains)])
+
 
 def record_mixing(model: ParticleModel, chains: int, dim: int, rng: np.random.Generator) -> None:
-    """Add the ESS and the split R-hat at random points of the unit cube, and flag chains that never moved."""
+    """Add the ESS and the split R-hat of predictions at random points, and flag chains that never moved.
+
+    Those of the weights would say little, since very many weights give the same function.
+    """
     values = model.values(rng.random((PROBES, dim))).reshape(chains, model.count // chains, -1)
     if values.shape[1] > 1:
         model.diagnostics.values["frozen_chains"] = frozen = int(
