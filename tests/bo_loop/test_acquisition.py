@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import jax
@@ -143,6 +144,8 @@ def test_gradients_match_finite_differences(model, name, pending, size):
 
 @pytest.mark.parametrize("pending", [0, 2])
 def test_gradients_hold_exactly_at_training_points(surrogate, pending):
+    if hasattr(surrogate, "dtype"):  # finite differences need more digits than single precision has
+        surrogate = dataclasses.replace(surrogate, dtype="float64")
     scoring, _ = scorer(surrogate.fit_model(X, Y, np.random.default_rng(0)), "log_ei", PENDING[:pending])
     assert_gradients_match_differences(scoring, np.concatenate([X[:2], CANDIDATES[:2, 0]])[:, None])
 

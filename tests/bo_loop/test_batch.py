@@ -83,7 +83,7 @@ def test_a_level_acquisition_is_recorded_as_flat(space, start, name):
 
 @pytest.mark.parametrize("batching", ["greedy", "joint"])
 def test_an_acquisition_that_is_nan_everywhere_fails_by_name(spaces, start, monkeypatch, batching):
-    def broken(*_, output):
+    def broken(settings, best, fixed_draws, output):
         return acquisition.LogExpectedImprovement(np.full(64, np.nan), output)
 
     monkeypatch.setattr("surrobench.bo_loop.goals.build_acquisition", broken)
@@ -161,12 +161,18 @@ class TestPaperProtocol:
 
 @pytest.mark.parametrize("acquisition", ["log_ei", "ei", "log_nei", "ucb", "thompson"])
 @pytest.mark.parametrize("name", ["ensemble", "lla"])  # particles, and a Gaussian process on a network
-def test_a_network_fills_a_batch_of_fifty_under_every_acquisition(spaces, start, bowl, name, acquisition):
+def test_a_network_fills_a_batch_of_fifty_under_every_acquisition(spaces, name, acquisition):
+    def slope(points):
+        return space.encode(points) @ [1, -1, 0.5, 0, 1]
+
     space, network = spaces["mixed"], sb.surrogate(name, depth=1, width=32)
-    optimizer = start(space, network, told=30, loop={"acquisition": acquisition, "raw_samples": 128})
+    loop = {"acquisition": acquisition, "draws": 64, "raw_samples": 128, "restarts": 4}
+    optimizer = sb.Optimizer(space, network, loop=loop)
+    told = space.sample(30)
+    optimizer.tell(told, slope(told))
     batch = optimizer.ask(50)
     assert len({space.key(point) for point in batch}) == 50
-    assert bowl(space, batch[:5]).mean() < bowl(space, space.sample(200)).mean()
+    assert slope(batch[:5]).mean() < np.quantile(slope(told), 0.2)
     if name == "ensemble" and acquisition != "thompson":
         assert optimizer.diagnostics["flat"] >= 10  # ten members have no fifty peaks
 

@@ -108,18 +108,28 @@ def two_bowls(space, points):
     return np.stack([np.square(x - 0.2).sum(axis=1), x[:, 0], -np.square(x - 0.7).sum(axis=1)], axis=1)
 
 
-def searched_volume(space, surrogate, steps=4, batch=3, units=1.0, **settings):
+def two_slopes(space, points):
+    """Like the bowls, but simple enough for the smallest network."""
+    return space.encode(points) @ np.array([[1, 1, 1], [0.5, 0, 0], [0, 0, 0.5], [0.3, 0, 0], [0, 0, -0.3]])
+
+
+def searched_volume(space, surrogate, steps=4, batch=3, units=1.0, objective=two_bowls, **settings):
     settings = {
         "loop": {"draws": 64, "raw_samples": 64, "restarts": 4, "iterations": 30} | settings.pop("loop", {})
     } | settings
     corner = (units * 1.5, units * -1.5)
     optimizer = sb.Optimizer(
-        space, surrogate, directions=("minimize", None, "maximize"), reference_point=corner, **settings
+        space,
+        surrogate,
+        directions=("minimize", None, "maximize"),
+        reference_point=corner,
+        initial=14,
+        **settings,
     )
     asked = []
     for count in [14] + [batch] * steps:
         points = optimizer.ask(count)
-        optimizer.tell(points, units * two_bowls(space, points))
+        optimizer.tell(points, units * objective(space, points))
         asked += points
     assert len({space.key(point) for point in asked}) == len(asked)
     front = np.array([value for _, value in optimizer.front])[:, [0, 2]] / units
@@ -138,8 +148,9 @@ def test_the_search_beats_random_with_mixed_directions(spaces, settings):
     assert searched_volume(spaces["real"], "gp", **settings) > random + 0.1
 
 
-def test_every_surrogate_fills_a_batch_on_every_kind_of_space(space, surrogate):
-    assert searched_volume(space, surrogate, steps=1, batch=2) >= searched_volume(space, "random", steps=0)
+def test_every_surrogate_adds_to_the_front_on_every_kind_of_space(space, surrogate):
+    before = searched_volume(space, "random", steps=0, objective=two_slopes)
+    assert searched_volume(space, surrogate, steps=1, objective=two_slopes) > before
 
 
 def test_units_do_not_matter(spaces):
