@@ -1,7 +1,8 @@
 """How often each surrogate's intervals hold the latent function, when that is drawn from its own prior.
 
 Exact inference would give the nominal rates. Nothing is standardised and the noise variance is known, so
-only the inference is on trial. The six networks share the prior of `hmc`'s defaults.
+only the inference is on trial. The six networks share the prior of `hmc`'s defaults, which is what `lla`,
+`vbll` and `dkl` approximate or replace.
 """
 
 import harness
@@ -43,9 +44,13 @@ def trial(name: str, seed: int) -> np.ndarray:
     truth = draw_function(name, x, rng)
     y = truth[:OBSERVED] + rng.normal(0, NOISE_VARIANCE**0.5, (OBSERVED, 1))
     surrogate = sb.surrogate(name, noise_variance=NOISE_VARIANCE, **SURROGATES[name])
-    mean, variance = surrogate.fit_model(x[:OBSERVED], y, rng).moments(x[OBSERVED:])
+    model = surrogate.fit_model(x[:OBSERVED], y, rng)
+    mean, variance = model.moments(x[OBSERVED:])
+    reach = stats.norm.ppf((1 + LEVELS) / 2)
+    if k := model.diagnostics.values.get("particles"):  # the interval for one more draw, from k of them
+        reach = stats.t.ppf((1 + LEVELS) / 2, k - 1) * np.sqrt((k + 1) / (k - 1))
     errors = truth[OBSERVED:] - mean
-    inside = np.abs(errors) / np.sqrt(variance) < stats.norm.ppf((1 + LEVELS) / 2)
+    inside = np.abs(errors) / np.sqrt(variance) < reach
     return np.append(inside.mean(axis=0), np.sqrt(np.mean(errors**2)))
 
 

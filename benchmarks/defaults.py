@@ -10,7 +10,7 @@ import harness
 
 import surrobench as sb
 
-SURROGATES = ["gp", "ibnn", "dkl", "hmc", "sghmc", "ensemble", "lla", "vbll"]
+SURROGATES = ["gp", "multitask_gp", "ibnn", "dkl", "hmc", "sghmc", "ensemble", "lla", "vbll"]
 
 
 def main(table: Path) -> None:

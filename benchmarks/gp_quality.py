@@ -5,6 +5,7 @@ BoTorch's runs take most of an hour in all, and are kept in `results/`.
 
 import functools
 import sys
+from typing import NamedTuple
 
 import harness
 import moocore
@@ -13,31 +14,47 @@ import peer
 
 import surrobench as sb
 
-CASES = {  # seeds, initial points, budget
-    "branin": (20, 10, 60),
-    "hartmann6": (20, 10, 60),
-    "ackley": (20, 10, 60),
-    "branin_currin": (10, 10, 40),
-    "dtlz5": (10, 10, 30),
-    "nn_draw": (10, 100, 120),
-}
+
+class Case(NamedTuple):
+    objective: str
+    seeds: int
+    initial: int
+    budget: int
+    batch: int = 1
+
+    @property
+    def name(self) -> str:
+        return self.objective + (f"-batch{self.batch}" if self.batch > 1 else "")
 
 
-def peer_values(name: str) -> np.ndarray:
-    seeds, initial, budget = CASES[name]
-    run = functools.partial(peer.run, sb.objective(name), budget=budget, initial=initial)
-    runs = [
-        harness.remembered(f"botorch/{name}-{seed}", functools.partial(run, seed)) for seed in range(seeds)
-    ]
-    return np.reshape(runs, (seeds, budget, -1))
+CASES = [
+    Case("branin", 20, 10, 60),
+    Case("hartmann6", 20, 10, 60),
+    Case("ackley", 20, 10, 60),
+    Case("hartmann6", 10, 10, 60, batch=10),
+    Case("branin_currin", 10, 10, 40),
+    Case("branin_currin", 10, 10, 40, batch=5),
+    Case("dtlz5", 10, 10, 30),
+    Case("nn_draw", 10, 100, 120),
+]
 
 
-def our_values(name: str) -> np.ndarray:
-    seeds, initial, budget = CASES[name]
-    study = {"seeds": seeds, "initial": initial, "budget": budget, "objectives": [name]}
-    folder = harness.RESULTS / "gp_quality" / name
-    sb.run(study | {"surrogates": ["gp"], "baselines": []}, folder, quiet=True)
-    return sb.load(folder).filter(regex="^value").to_numpy().reshape(seeds, budget, -1)
+def peer_values(case: Case) -> np.ndarray:
+    def values(seed: int) -> list:
+        run = functools.partial(
+            peer.run, sb.objective(case.objective), seed, case.budget, case.initial, case.batch
+        )
+        return harness.remembered(f"botorch/{case.name}-{seed}", run)
+
+    return np.reshape([values(seed) for seed in range(case.seeds)], (case.seeds, case.budget, -1))
+
+
+def our_values(case: Case) -> np.ndarray:
+    study = case._asdict() | {"surrogates": ["gp"], "baselines": []}
+    study["objectives"] = [study.pop("objective")]
+    folder = harness.RESULTS / "gp_quality" / case.name
+    sb.run(study, folder, quiet=True)
+    return sb.load(folder).filter(regex="^value").to_numpy().reshape(case.seeds, case.budget, -1)
 
 
 def final(problem: sb.Objective, values: np.ndarray) -> tuple[str, np.ndarray]:
@@ -55,15 +72,17 @@ def final(problem: sb.Objective, values: np.ndarray) -> tuple[str, np.ndarray]:
 
 def main() -> None:
     rows = []
-    for name in sys.argv[1:] or CASES:
-        (seeds, initial, budget), both = CASES[name], (our_values(name), peer_values(name))
-        np.testing.assert_allclose(both[0][:, :initial], both[1][:, :initial])
-        (measure, ours), (_, theirs) = (final(sb.objective(name), values) for values in both)
-        means = [f"{ours.mean():.4g}", f"{theirs.mean():.4g}"]
+    for case in CASES:
+        if sys.argv[1:] and case.objective not in sys.argv[1:]:
+            continue
+        both = our_values(case), peer_values(case)
+        np.testing.assert_allclose(*(values[:, : case.initial] for values in both))
+        (measure, ours), (_, theirs) = (final(sb.objective(case.objective), values) for values in both)
+        design = [case.objective, case.seeds, f"{case.initial} + {case.budget - case.initial}", case.batch]
         rows.append(
-            [name, seeds, f"{initial} + {budget - initial}", measure, *means, *harness.paired(ours, theirs)]
+            [*design, measure, f"{ours.mean():.4g}", f"{theirs.mean():.4g}", *harness.paired(ours, theirs)]
         )
-    header = ["Problem", "Seeds", "Evaluations", "Measure", "surrobench", "BoTorch", *harness.PAIRED]
+    header = ["Problem", "Seeds", "Evaluations", "q", "Measure", "surrobench", "BoTorch", *harness.PAIRED]
     harness.print_table(header, rows)
 
 

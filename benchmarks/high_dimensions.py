@@ -1,7 +1,7 @@
 """The last step of the BNN study's high-dimensional protocols, compilation included: seconds and peak memory.
 
 Give the folder that holds MNIST, or none to download it. The last column, at more points than the study
-reaches in 6,230 dimensions, cuts training short, which leaves the memory as it is.
+reaches in 6,230 dimensions, cuts training short, which leaves the memory as it is. The target is 4 GB.
 """
 
 import functools
@@ -23,6 +23,7 @@ SURROGATES = {
     "ensemble": NETWORK,
     "lla": NETWORK,
     "vbll": NETWORK,
+    "botorch": {},
 }
 SHORT = {"training_steps": 5, "pretraining_steps": 5, "warmup": 5, "leapfrog_steps": 1, "thinning": 1}
 CASES = [

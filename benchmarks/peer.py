@@ -49,14 +49,16 @@ def step_on(problem: sb.Objective, points: list, values: np.ndarray, batch: int)
     return problem.space.to_points(step(problem.space.encode(points), signs * values, batch, reference))
 
 
-def run(problem: sb.Objective, seed: int, budget: int, initial: int = 10) -> list[list[float]]:
+def run(
+    problem: sb.Objective, seed: int, budget: int, initial: int = 10, batch: int = 1
+) -> list[list[float]]:
     """The values met on an objective, from surrobench's initial design for that seed."""
     torch.manual_seed(seed)
     points = list(itertools.islice(problem.space.design(generator(seed, "design")), initial))
     values = [problem.evaluate(point) for point in points]
     while len(points) < budget:
-        points += step_on(problem, points, np.array(values), 1)
-        values.append(problem.evaluate(points[-1]))
+        points += step_on(problem, points, np.array(values), batch)
+        values += [problem.evaluate(point) for point in points[-batch:]]
     return np.array(values).tolist()
 
 

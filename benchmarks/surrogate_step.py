@@ -3,7 +3,7 @@
 import harness
 from fresh_step import measure
 
-SURROGATES = ["gp", "ibnn", "dkl", "hmc", "sghmc", "ensemble", "lla", "vbll"]
+SURROGATES = ["gp", "multitask_gp", "ibnn", "dkl", "hmc", "sghmc", "ensemble", "lla", "vbll", "botorch"]
 COUNTS = [20, 100, 500]
 
 

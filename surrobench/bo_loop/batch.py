@@ -84,13 +84,13 @@ class BatchChooser:
         return PlainScorer(self.model, self.goal.acquisition, fixed, base)
 
     def _add_block(self, scorer: Scorer, size: int) -> None:
-        codes, score = self.search.best_block(scorer, size)
+        codes, score, idle = self.search.best_block(scorer, size)
         _check_scores(score)
-        # With no gradient, the block is still the random one that it started as.
-        flat = self.settings.acquisition == "ei" and score < NO_GAIN
-        for point in filter(self.history.allows, self.history.space.to_points(codes)):
-            self.history.add(point)
-            self.notes["flat"] += int(flat)
+        # A point with no gradient stays wherever it was, which is mostly its random start.
+        for point, flat in zip(self.history.space.to_points(codes), idle, strict=True):
+            if self.history.allows(point):
+                self.history.add(point)
+                self.notes["flat"] += int(flat)
 
     def _add_best(self, scorer: Scorer) -> None:
         codes, scores = self.search.candidates(scorer)
@@ -147,7 +147,9 @@ class BatchChooser:
         self.notes["search"] = "sampled"
         codes = self._joint_candidates()
         taken: list[int] = []
-        for draw in self.model.sample(self.inputs(codes), count, self.rng):
+        draws = self.model.sample(self.inputs(codes), count, self.rng)
+        self.notes["flat"] = count - len(np.unique(draws, axis=0))  # a repeated particle gives its next best
+        for draw in draws:
             found = next(self._allowed(codes, -self.goal.worth(draw, draw[taken])), None)
             if found is None:
                 self._add_random()

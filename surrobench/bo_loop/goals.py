@@ -64,13 +64,12 @@ class LargestHypervolume(Goal):
         front = np.flatnonzero(ranks == ranks.min())
         inside = front[(values[front] > reference).all(axis=1)]
         self.leaders = inside if len(inside) else front
-        # Under noisy improvement the observations are among the fixed points, and so differ by draw.
-        self._boxes = Boxes.above(
-            reference, values[inside[:0] if settings.acquisition == "log_nei" else inside]
-        )
+        self._boxes = self._settled = Boxes.above(reference, values[inside])
+        if settings.acquisition == "log_nei":  # the observations are then fixed points, and differ by draw
+            self._settled = Boxes.above(reference, values[:0])
 
     def acquisition(self, fixed_draws: np.ndarray) -> Acquisition:
-        boxes = self._boxes.joined_by(fixed_draws[:, :, self._outputs])
+        boxes = self._settled.joined_by(fixed_draws[:, :, self._outputs])
         return HypervolumeImprovement.of(boxes, self._outputs, self._log)
 
     def winners(self, draws: np.ndarray) -> np.ndarray:

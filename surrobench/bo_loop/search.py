@@ -68,14 +68,16 @@ class Search:
                 break
         return np.concatenate([codes for codes, _ in met]), np.concatenate([scores for _, scores in met])
 
-    def best_block(self, scorer: Scorer, size: int) -> tuple[Codes, float]:
-        """`size` points moved together by gradient, and their score."""
+    def best_block(self, scorer: Scorer, size: int) -> tuple[Codes, float, np.ndarray]:
+        """`size` points moved together by gradient, their score, and which of them it does not depend on."""
+        assert isinstance(scorer, CompiledScorer)
         raw, near = self.raw_samples(size)
         blocks = raw.reshape(-1, size, *raw.shape[1:])
         starts = blocks[self._starts(self._score(scorer, raw, size), near)]
         codes, scores = self._ascend(scorer, np.concatenate(starts), size)
         best = int(scores.argmax())
-        return codes[best * size : (best + 1) * size], scores[best]
+        gradients = scorer.with_gradient(self.inputs(codes).reshape(len(scores), size, -1))[1][best]
+        return codes[best * size : (best + 1) * size], scores[best], ~gradients.any(axis=1)
 
     def _score(self, scorer: Scorer, codes: Codes, size: int = 1) -> np.ndarray:
         rows = 1024 * size  # a large pool is never encoded whole

@@ -173,7 +173,7 @@ def test_a_network_fills_a_batch_of_fifty_under_every_acquisition(spaces, name, 
     batch = optimizer.ask(50)
     assert len({space.key(point) for point in batch}) == 50
     assert slope(batch[:5]).mean() < np.quantile(slope(told), 0.2)
-    if name == "ensemble" and acquisition != "thompson":
+    if name == "ensemble":
         assert optimizer.diagnostics["flat"] >= 10  # ten members have no fifty peaks
 
 
@@ -183,3 +183,10 @@ def test_a_network_takes_a_joint_step_of_the_paper_protocol(spaces, start, name)
     optimizer = start(spaces["real"], network, protocol="paper", loop={"raw_samples": 16, "restarts": 2})
     assert len({spaces["real"].key(point) for point in optimizer.ask(4)}) == 4
     assert optimizer.diagnostics["search"] == "gradient" and not optimizer.diagnostics["rescues"]
+
+
+def test_the_idle_points_of_a_joint_batch_are_counted(spaces, start):
+    network, loop = sb.surrogate("ensemble", depth=1, width=32), {"raw_samples": 16, "restarts": 2}
+    optimizer = start(spaces["real"], network, protocol="paper", loop=loop)
+    optimizer.ask(50)
+    assert 40 <= optimizer.diagnostics["flat"] < 50  # each of ten members has one best point

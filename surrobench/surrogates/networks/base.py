@@ -64,7 +64,9 @@ class NetworkSurrogate(Surrogate):
                 return self.infer(self.regression(x.shape[1], y.shape[1], *variances), x, y, rng)
 
         grid = holdout.grid(self.prior_variance, self.noise_variance, self.fan_in)
-        return fit(x, y, grid[0], rng) if len(grid) == 1 else holdout.fit_best(fit, grid, x, y, rng)
+        model = fit(x, y, grid[0], rng) if len(grid) == 1 else holdout.fit_best(fit, grid, x, y, rng)
+        model.diagnostics.values["training_rmse"] = np.sqrt(np.mean((model.moments(x)[0] - y) ** 2, axis=0))
+        return model
 
     def regression(self, dim: int, outputs: int, prior: float, noise: float | None) -> Regression:
         sizes = (dim, *[self.width] * self.depth, outputs)

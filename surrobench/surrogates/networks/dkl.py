@@ -21,7 +21,7 @@ from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Steps
 from surrobench.surrogates.networks.perceptron import Network, Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
+from surrobench.surrogates.networks.training import Adam, until_stable
 from surrobench.surrogates.shapes import bucket, pytree, static
 
 
@@ -50,6 +50,10 @@ class DeepKernel(NetworkSurrogate):
         network = dataclasses.replace(regression.network, sizes=(*regression.network.sizes[:-1], 1))
         single = dataclasses.replace(regression, network=network)
         priors, noise = zip(*(self._fit_output(single, x, c, rng, diagnostics) for c in y.T), strict=True)
+        diagnostics.values.update(
+            length_scale=[np.median(prior.length_scale) for prior in priors],
+            output_scale=[prior.output_scale for prior in priors],
+        )
         return GaussianModel(priors, x, y, np.concatenate(noise), diagnostics)
 
     def _fit_output(
@@ -109,6 +113,11 @@ class _Hyperparameters(NamedTuple):
     constant: Array
 
 
+class _Point(NamedTuple):
+    unknowns: Unknowns
+    kernel: _Hyperparameters
+
+
 @pytree
 class _Trainer:
     pretraining: Adam
@@ -132,7 +141,7 @@ def _train(
         output_scale = jnp.clip(jnp.exp(kernel.log_output_scale), *OUTPUT_SCALE_BOUNDS)
         return DeepPrior(length_scale, output_scale, kernel.constant, regression.network, unknowns.weights)
 
-    def loss(point: tuple[Unknowns, _Hyperparameters]) -> Array:
+    def loss(point: _Point) -> Array:
         (unknowns, kernel), prior, real = point, prior_of(*point), data.counts
         features = prior.features(data.x)
         noise = jnp.maximum(regression.noise_variance(unknowns.noise), 1e-8 * prior.output_scale)
@@ -144,8 +153,8 @@ def _train(
         value += hyperpriors.OUTPUT_SCALE_PRIOR.log_density(kernel.log_output_scale)
         return regression.penalty(unknowns, anchor) - value
 
-    pretrained = trainer.pretraining.map_weights(regression, data, start, anchor)
+    pretrained, pretrained_stably = trainer.pretraining.map_weights(regression, data, start, anchor)
     kernel = _Hyperparameters(jnp.full(width, math.log(width) / 2), jnp.zeros(()), jnp.zeros(()))
-    unknowns, kernel = trainer.joint.minimise(loss, (pretrained, kernel))
+    (unknowns, kernel), stable = trainer.joint.minimise(loss, _Point(pretrained, kernel))
     prior = prior_of(unknowns, kernel)
-    return (prior, regression.noise_variance(unknowns.noise)), all_finite((unknowns, kernel))
+    return (prior, regression.noise_variance(unknowns.noise)), pretrained_stably & stable

@@ -15,7 +15,7 @@ from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
 from surrobench.surrogates.networks.particles import ParticleModel
 from surrobench.surrogates.networks.perceptron import Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, all_finite, each, stack, until_stable
+from surrobench.surrogates.networks.training import Adam, each, stack, until_stable
 from surrobench.surrogates.shapes import bucket
 
 
@@ -50,11 +50,11 @@ class Ensemble(NetworkSurrogate):
 def train_members(
     regression: Regression, adam: Adam, members: tuple[Unknowns, Weights | None, Data]
 ) -> tuple[tuple[Weights, Array], Array]:
-    """Each member's MAP weights and noise variance, and whether all are finite."""
+    """Each member's trained weights and noise variance, and whether its training was stable."""
 
-    def train(member: tuple[Unknowns, Weights | None, Data]) -> Unknowns:
+    def train(member: tuple[Unknowns, Weights | None, Data]) -> tuple[Unknowns, Array]:
         start, anchor, data = member
         return adam.minimise(lambda unknowns: regression.potential(unknowns, data, anchor), start)
 
-    trained = each(train, members)
-    return (trained.weights, regression.noise_variance(trained.noise)), all_finite(trained)
+    trained, stable = each(train, members)
+    return (trained.weights, regression.noise_variance(trained.noise)), stable

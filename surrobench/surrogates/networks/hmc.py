@@ -20,7 +20,7 @@ from surrobench.surrogates.networks.chains import ChainStart, chain_starts, reco
 from surrobench.surrogates.networks.particles import ParticleModel
 from surrobench.surrogates.networks.perceptron import Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, all_finite, each, until_stable
+from surrobench.surrogates.networks.training import Adam, each, until_stable
 from surrobench.surrogates.shapes import bucket, pytree, static
 
 WARMUP_LEAPFROG_STEPS = 40
@@ -147,14 +147,14 @@ def _kinetic(inverse_mass: Array, momentum: Unknowns) -> Array:
 def run_chains(
     regression: Regression, adam: Adam, chain: Chain, data: Data, starts: ChainStart
 ) -> tuple[tuple[Weights, Array, dict[str, Array]], Array]:
-    """The samples of all chains, their noise variances and statistics, and whether each start was finite."""
+    """The samples of all chains, their noise variances and statistics, and whether training was stable."""
 
     def run(given: ChainStart) -> tuple[Unknowns, dict[str, Array], Array]:
         start, anchor, seed = given
-        start = adam.map_weights(regression, data, start, anchor)
+        start, descended = adam.map_weights(regression, data, start, anchor)
         samples, statistics = chain.run(lambda z: regression.potential(z, data), start, jax.random.key(seed))
-        return samples, statistics, all_finite(start)
+        return samples, statistics, descended
 
-    samples, statistics, finite = each(run, starts)
+    samples, statistics, stable = each(run, starts)
     weights, noise = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), samples)
-    return (weights, regression.noise_variance(noise), statistics), finite
+    return (weights, regression.noise_variance(noise), statistics), stable

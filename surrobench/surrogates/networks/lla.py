@@ -22,7 +22,7 @@ from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate
 from surrobench.surrogates.networks.perceptron import Network, Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
+from surrobench.surrogates.networks.training import Adam, until_stable
 from surrobench.surrogates.shapes import bucket, pytree
 
 
@@ -30,12 +30,12 @@ from surrobench.surrogates.shapes import bucket, pytree
 class LinearizedLaplace(NetworkSurrogate):
     """A trained network, made linear in all of its weights, with the exact posterior of that linear model.
 
-    `prior_precision` multiplies the precision of the prior that the network was trained under.
+    `precision_factor` multiplies the precision of the prior that the network was trained under.
     """
 
-    prior_precision: Learnable = "learn"
+    precision_factor: Learnable = "learn"
 
-    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": {**PAPER, "learning_rate": 0.1}}
 
     def infer(
         self, regression: Regression, x: np.ndarray, y: np.ndarray, rng: np.random.Generator
@@ -54,7 +54,7 @@ class LinearizedLaplace(NetworkSurrogate):
             mean, gram = prior_moments(prior, x)
         noise = regression.fixed_noise_variance
         scale, noise = self._by_evidence(gram, y - mean.reshape(y.shape), noise, rng, diagnostics)
-        diagnostics.values["prior_precision"] = 1 / scale
+        diagnostics.values["precision_factor"] = 1 / scale
         return GaussianModel([ScaledPrior(prior, scale, np.zeros(()))], x, y, noise, diagnostics)
 
     def _by_evidence(
@@ -65,7 +65,7 @@ class LinearizedLaplace(NetworkSurrogate):
         rng: np.random.Generator,
         diagnostics: Diagnostics,
     ) -> tuple[Any, np.ndarray]:
-        """The kernel's scale, which is 1 / `prior_precision`, and each output's noise variance."""
+        """The kernel's scale, which is 1 / `precision_factor`, and each output's noise variance."""
         (count, outputs), noise_prior = residual.shape, hyperpriors.NOISE_PRIORS["modern"]
 
         def loss(logs: np.ndarray) -> tuple[float, np.ndarray]:
@@ -78,7 +78,7 @@ class LinearizedLaplace(NetworkSurrogate):
             return -value / residual.size, -np.array([np.vdot(slope, signal), *by_noise]) / residual.size
 
         unit = 1 / gram.diagonal().mean()
-        scale: Learnable = "learn" if self.prior_precision == "learn" else 1 / self.prior_precision
+        scale: Learnable = "learn" if self.precision_factor == "learn" else 1 / self.precision_factor
         bounds = [log_bounds(scale, (VARIANCE_BOUNDS[0] * unit, VARIANCE_BOUNDS[1] * unit))]
         bounds += [log_bounds(fixed_noise or "learn", hyperpriors.NOISE_BOUNDS)] * outputs
         start = np.array([math.log(unit), *[hyperpriors.NOISE_START] * outputs])
@@ -136,6 +136,6 @@ class TangentPrior(Prior):
 def _linearise(
     regression: Regression, adam: Adam, data: Data, start: Unknowns, anchor: Weights | None
 ) -> tuple[TangentPrior, Array]:
-    weights = adam.map_weights(regression, data, start, anchor).weights
+    (weights, _), stable = adam.map_weights(regression, data, start, anchor)
     offsets = weights if anchor is None else jax.tree.map(jnp.subtract, weights, anchor)
-    return TangentPrior(regression.network, weights, offsets), all_finite(weights)
+    return TangentPrior(regression.network, weights, offsets), stable

@@ -65,10 +65,12 @@ class SGHMC(NetworkSurrogate):
             reals = self.real(factor * self.step_size), self.real(self.friction)
             counts = np.int32(self.warmup), np.int32(self.thinning)
             chain = Chain(*counts, *reals, self.samples, min(self.minibatch, len(data.x)))
-            return run_chains(regression, self.adam(), chain, data, starts)
+            return run_chains(regression, self.adam(factor), chain, data, starts)
 
         model = ParticleModel(
-            regression.network, *until_stable(attempt, "step_size", diagnostics), diagnostics
+            regression.network,
+            *until_stable(attempt, "step_size and learning_rate", diagnostics),
+            diagnostics,
         )
         record_mixing(model, self.chains, x.shape[1], rng)
         return model
@@ -80,7 +82,8 @@ class Chain:
 
         v ← (1 - c) v - ε² g / √V + noise of variance 2 c ε² / √V - ε⁴,    θ ← θ + v.
 
-    The ε⁴ is the variance that g's own noise adds. V is estimated during warm-up, and then fixed.
+    The ε⁴ is the variance that g's own noise adds, so it is left out while a minibatch holds all of the
+    points. V is estimated during warm-up, and then fixed.
     """
 
     warmup: Any
@@ -93,6 +96,7 @@ class Chain:
     def run(self, regression: Regression, data: Data, start: Unknowns, key: Array) -> Unknowns:
         """The samples, stacked."""
         flat, unflatten = ravel_pytree(start)
+        gradient_noise = (data.counts.sum() > self.minibatch) * self.step_size**4
 
         def gradient(theta: Array, key: Array) -> Array:
             return jax.grad(lambda theta: regression.potential(unflatten(theta), self._draw(data, key)))(
@@ -100,7 +104,7 @@ class Chain:
             )
 
         def move(theta: Array, velocity: Array, g: Array, mobility: Array, key: Array) -> tuple[Array, Array]:
-            spread = jnp.sqrt(jnp.maximum(2 * self.friction * mobility - self.step_size**4, 0))
+            spread = jnp.sqrt(jnp.maximum(2 * self.friction * mobility - gradient_noise, 0))
             velocity = (1 - self.friction) * velocity - mobility * g + spread * _signs(key, theta)
             return theta + velocity, velocity
 
@@ -160,10 +164,10 @@ def run_chains(
 
     def run(given: ChainStart) -> tuple[Unknowns, Array]:
         start, anchor, seed = given
-        start = adam.map_weights(regression, data, start, anchor)
+        start, descended = adam.map_weights(regression, data, start, anchor)
         samples = chain.run(regression, data, start, jax.random.key(seed))
         allowed = BLOWN_UP * (squared_error(start) + regression.noise_variance(start.noise).mean())
-        return samples, jnp.all(jax.lax.map(squared_error, samples) < allowed)
+        return samples, descended & jnp.all(jax.lax.map(squared_error, samples) < allowed)
 
     samples, stable = each(run, starts)
     weights, noise = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), samples)

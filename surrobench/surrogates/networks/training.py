@@ -17,8 +17,9 @@ from surrobench.surrogates.shapes import pytree
 T = TypeVar("T")
 RETRIES = 4
 SHRINK = 0.25
-NOISE_TRAVEL, FASTEST_NOISE_RATE = 40.0, 0.3
-"""Rate times steps, for the log noise variance: enough to cross its range, however long the training."""
+HYPERPARAMETERS = ("noise", "kernel")
+TRAVEL, FASTEST_RATE = 40.0, 0.3
+"""Rate times steps, for a hyperparameter's logarithm: enough to cross its range."""
 
 
 @pytree
@@ -28,36 +29,47 @@ class Adam:
     steps: Any
     rate: Any
 
-    def minimise(self, loss: Callable[[T], Array], start: T) -> T:
-        """The noise of any `Unknowns` in `start` has a rate of its own, and waits for a third of the steps.
+    def minimise(self, loss: Callable[[T], Array], start: T) -> tuple[T, Array]:
+        """The end of the descent, and whether it was stable: finite, and no higher than its start.
 
-        Learned from the first step, it would explain the signal away before the weights had found it.
+        Fields named in `HYPERPARAMETERS` have a rate of their own, and wait for a third of the steps.
+        Learned from the first, the noise would explain the signal away before the weights had found it.
         """
         # A short memory for the scale: the first gradients are thousands of times the later ones.
         scaling = optax.scale_by_adam(b2=0.95)
 
-        def step(index: Array, state: tuple[T, Any]) -> tuple[T, Any]:
-            point, moments = state
-            direction, moments = scaling.update(jax.grad(loss)(point), moments)
+        def step(index: Array, state: tuple[T, Any, Array, Array]) -> tuple[T, Any, Array, Array]:
+            point, moments, first, _ = state
+            value, gradient = jax.value_and_grad(loss)(point)
+            direction, moments = scaling.update(gradient, moments)
             share = (1 + jnp.cos(jnp.pi * index / self.steps)) / 2
-            noise_rate = (3 * index >= self.steps) * jnp.minimum(
-                NOISE_TRAVEL / self.steps, FASTEST_NOISE_RATE
+            own_rate = (3 * index >= self.steps) * jnp.minimum(TRAVEL / self.steps, FASTEST_RATE)
+
+            def move(path: Any, now: Array, towards: Array) -> Array:
+                own = any(getattr(key, "name", None) in HYPERPARAMETERS for key in path)
+                return now - (share * (own_rate if own else self.rate)).astype(now.dtype) * towards
+
+            value = value.astype(first.dtype)
+            return (
+                jax.tree.map_with_path(move, point, direction),
+                moments,
+                jnp.where(index, first, value),
+                value,
             )
 
-            def move(path: Any, value: Array, towards: Array) -> Array:
-                rate = noise_rate if jax.tree_util.GetAttrKey("noise") in path else self.rate
-                return value - (share * rate).astype(value.dtype) * towards
+        state = start, scaling.init(start), jnp.zeros(()), jnp.zeros(())
+        end, _, first, last = jax.lax.fori_loop(0, self.steps, step, state)
+        finite = jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(end)]).all()
+        return end, finite & (last <= first + 1)
 
-            return jax.tree.map_with_path(move, point, direction), moments
-
-        return jax.lax.fori_loop(0, self.steps, step, (start, scaling.init(start)))[0]
-
-    def map_weights(self, regression: Regression, data: Data, start: Unknowns, anchor: Any) -> Unknowns:
-        """The MAP weights, with the noise left at its start."""
-        weights = self.minimise(
+    def map_weights(
+        self, regression: Regression, data: Data, start: Unknowns, anchor: Any
+    ) -> tuple[Unknowns, Array]:
+        """Descend the potential in the weights, with the noise left at its start."""
+        weights, stable = self.minimise(
             lambda weights: regression.potential(Unknowns(weights, start.noise), data, anchor), start.weights
         )
-        return Unknowns(weights, start.noise)
+        return Unknowns(weights, start.noise), stable
 
 
 def until_stable(attempt: Callable[[float], tuple[T, Any]], setting: str, diagnostics: Diagnostics) -> T:
@@ -68,13 +80,9 @@ def until_stable(attempt: Callable[[float], tuple[T, Any]], setting: str, diagno
         if np.all(stable):
             return result
     raise NumericalError(
-        f"The fit diverged, even at 1/{SHRINK**-RETRIES:.0f} of {setting}. Lower {setting} or "
+        f"The fit diverged, even with steps {SHRINK**-RETRIES:.0f} times smaller. Lower {setting} or "
         "prior_variance, or raise noise_variance."
     )
-
-
-def all_finite(tree: Any) -> Array:
-    return jnp.all(jnp.array([jnp.isfinite(leaf).all() for leaf in jax.tree.leaves(tree)]))
 
 
 def stack(trees: Sequence[T]) -> T:

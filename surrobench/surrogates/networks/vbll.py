@@ -16,7 +16,7 @@ from surrobench.surrogates.model import Diagnostics
 from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Steps
 from surrobench.surrogates.networks.perceptron import Network, Weights
 from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
-from surrobench.surrogates.networks.training import Adam, all_finite, until_stable
+from surrobench.surrogates.networks.training import Adam, until_stable
 from surrobench.surrogates.shapes import bucket, pytree
 
 
@@ -92,6 +92,6 @@ def _train(
         bounds = [lower_bound(features, y, data.counts, v) for y, v in zip(data.y.T, noise, strict=True)]
         return regression.penalty(unknowns, anchor) - sum(bounds)
 
-    trained = adam.minimise(loss, start)
+    trained, stable = adam.minimise(loss, start)
     prior = LastLayerPrior(regression.network, trained.weights)
-    return (prior, regression.noise_variance(trained.noise)), all_finite(trained)
+    return (prior, regression.noise_variance(trained.noise)), stable

@@ -123,6 +123,12 @@ def test_a_diverging_sghmc_chain_is_repeated_on_the_record_or_fails_by_name():
         fit("sghmc", step_size=1e4)
 
 
+@pytest.mark.parametrize("name", NETWORKS)
+def test_training_that_ends_above_its_start_is_repeated_on_the_record(name):
+    found = fit(name, learning_rate=100.0, training_steps=20).diagnostics
+    assert found.rescues["smaller_step"] >= 1 and found.values["training_rmse"] < 0.5
+
+
 @pytest.mark.parametrize("learning_rate", [1e-3, 1.0, 100.0])
 @pytest.mark.parametrize("noise_variance", [1e-12, "learn"])
 def test_dkl_survives_collapsed_features(learning_rate, noise_variance):

@@ -53,9 +53,16 @@ def test_with_no_hidden_layer_a_sampler_gives_the_linear_posterior(case, fan_in)
     assert model.diagnostics.values["r_hat_max"] < 1.02 and not model.diagnostics.rescues
 
 
+def test_sghmc_corrects_for_no_gradient_noise_when_a_minibatch_holds_every_point():
+    settings = LINEAR | {"noise_variance": 1e-4}
+    y = linear_features(X) @ np.ones((3, 1))
+    sampled = fit("sghmc", y=y, samples=1000, training_steps=2000, **settings).moments(NEW)[1]
+    np.testing.assert_allclose(sampled, fit("vbll", y=y, **settings).moments(NEW)[1], rtol=0.12)
+
+
 @pytest.mark.parametrize(
     ("name", "settings"),
-    [("lla", {"prior_precision": 1.0}), ("lla", {"prior_precision": 1.0, "anchored": False}), ("vbll", {})],
+    [("lla", {"precision_factor": 1.0}), ("lla", {"precision_factor": 1.0, "anchored": False}), ("vbll", {})],
 )
 @pytest.mark.parametrize("fan_in", [True, False])
 def test_with_no_hidden_layer_a_gaussian_method_gives_the_linear_posterior(name, settings, fan_in):
@@ -95,7 +102,7 @@ def test_hmc_samples_the_noise_from_its_exact_posterior():
 def test_lla_equals_the_dense_weight_space_formula(fan_in):
     settings = {"depth": 2, "width": 5, "prior_variance": 2.0, "bias_variance": 0.5, "noise_variance": 0.1}
     settings |= {"anchored": False, "learning_rate": 0.03}
-    model = fit("lla", dtype="float64", fan_in=fan_in, training_steps=3000, prior_precision=1.0, **settings)
+    model = fit("lla", dtype="float64", fan_in=fan_in, training_steps=3000, precision_factor=1.0, **settings)
     tangent = model._processes[0].prior.inner
     with jax.enable_x64(True):
         theta, unflatten = ravel_pytree(tangent.weights)
@@ -130,7 +137,7 @@ def test_lla_chooses_the_prior_precision_of_highest_evidence():
         return -stats.multivariate_normal(cov=gram / precision + 0.5 * np.eye(20)).logpdf(Y.T).sum()
 
     best = optimize.minimize_scalar(loss, bounds=(0.01, 100))
-    assert found["prior_precision"] == pytest.approx(best.x, rel=0.02)
+    assert found["precision_factor"] == pytest.approx(best.x, rel=0.02)
     assert found["log_evidence"] == pytest.approx(-best.fun, abs=1e-3)
 
 
@@ -165,7 +172,7 @@ def test_the_deep_kernels_evidence_has_the_right_gradient():
 
 def test_with_no_hidden_layer_dkl_is_the_matern_gp():
     y = np.sin(4 * X[:, :1]) + X[:, 1:] ** 2
-    deep = fit("dkl", y=y, depth=0, noise_variance=0.05, training_steps=2000, learning_rate=0.05)
+    deep = fit("dkl", y=y, depth=0, noise_variance=0.05, training_steps=300)
     plain = fit("gp", y=y, noise_variance=0.05, output_scale="learn")
     np.testing.assert_allclose(deep.moments(NEW), plain.moments(NEW), rtol=0.02, atol=0.005)
 
