@@ -72,7 +72,7 @@ def main() -> None:
     results = {
         "surrobench": measure(lambda *point: problem.evaluate(point).values.item()),
         "NumPy stencil": measure(with_numpy),
-        f"py-pde {pde.__version__}": harness.remembered(
+        f"py-pde {pde.__version__}, compiled for each point": harness.remembered(
             f"brusselator-py-pde-{pde.__version__}", lambda: measure(with_py_pde)
         ),
     }

@@ -26,11 +26,17 @@ def main(table: Path) -> None:
         "AgNP": sb.objective("table", path=table, minimize="loss").optimum,
     }
     for label, runs in frame.groupby("objective", sort=False):
-        regret = (runs.best - optima[label]).groupby([runs.method, runs.seed]).last().unstack(0)
-        rows = [["random", f"{regret.random.mean():.3f}", "", ""]]
-        for name in SURROGATES:
-            rows.append([name, f"{regret[name].mean():.3f}", *harness.paired(regret[name], regret.random)])
-        harness.print_table([label, "Final regret", *harness.PAIRED], rows)
+        regrets = (runs.best - optima[label]).groupby([runs.method, runs.seed])
+        for measure, regret in {
+            "Final": regrets.last().unstack(0),
+            "Mean": regrets.mean().unstack(0),
+        }.items():
+            rows = [["random", f"{regret.random.mean():.3f}", "", ""]]
+            for name in SURROGATES:
+                rows.append(
+                    [name, f"{regret[name].mean():.3f}", *harness.paired(regret[name], regret.random)]
+                )
+            harness.print_table([label, f"{measure} regret", *harness.PAIRED], rows)
 
 
 if __name__ == "__main__":

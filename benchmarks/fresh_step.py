@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Any
 
-import harness  # noqa: F401
+import harness
 
 import surrobench as sb
 
@@ -35,6 +35,9 @@ def _steps(
     method = sb.surrogate(surrogate, protocol=protocol, **settings or {})
     optimizer = sb.Optimizer(problem.space, method, directions=problem.directions, protocol=protocol)
     points = problem.space.sample(count - (steps - 1) * batch)
+    known, points = points[:-1], points[-1:]
+    name = f"values/{objective}-{len(known)}"  # evaluating them can take longer than the step
+    optimizer.tell(known, harness.remembered(name, lambda: [float(problem.evaluate(p)[0]) for p in known]))
     events: list[str] = []
     monitoring.register_event_duration_secs_listener(lambda event, *_, **__: events.append(event))
     for _ in range(steps):

@@ -1,10 +1,10 @@
 """A posterior that is a stack of weight vectors, each one a draw of the whole function."""
 
+import dataclasses
 import functools
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -15,20 +15,29 @@ from surrobench.surrogates.networks.training import each
 from surrobench.surrogates.shapes import in_chunks, pytree
 
 CHUNK = 64
-FEW_POINTS = 32
+FEW_POINTS, FEW_WEIGHTS = 32, 10**7
 
 
 @pytree
 class Particles(Sampler):
     network: Network
     weights: Weights
+    kept: Any = None
+    """The numbers of the particles in use, or None for all. A thinned copy could take a gigabyte."""
 
     def at(self, x: Array) -> Array:
         """Of shape (points, particles, outputs)."""
         function = functools.partial(self.network, x=x)
-        # All particles at once is faster for a few points, but would take gigabytes for many.
-        values = jax.vmap(function)(self.weights) if len(x) <= FEW_POINTS else each(function, self.weights)
-        return values.swapaxes(0, 1)
+
+        @jax.checkpoint  # or the gradient would keep that copy
+        def of_particle(index: Array) -> Array:
+            return function(jax.tree.map(lambda stacked: stacked[index], self.weights))
+
+        if self.kept is not None:
+            return each(of_particle, self.kept).swapaxes(0, 1)
+        # All at once is twice as fast for a few points, but it copies the weights and keeps every activation.
+        small = len(x) <= FEW_POINTS and sum(w.size for w in self.weights.values()) <= FEW_WEIGHTS
+        return (jax.vmap(function)(self.weights) if small else each(function, self.weights)).swapaxes(0, 1)
 
     def draw(self, x: Array) -> Array:
         blocks, size, dim = x.shape
@@ -75,11 +84,5 @@ class ParticleModel(DifferentiableModel):
         particles, count = self.particles, min(self.count, base.draws)
         if count < self.count:
             kept = np.linspace(0, self.count - 1, count).round().astype(int)
-            with jax.enable_x64(True):
-                particles = Particles(particles.network, _take(particles.weights, kept))
+            particles = dataclasses.replace(particles, kept=kept)
         return particles, _values(particles, fixed) if len(fixed) else np.zeros((count, 0, base.outputs))
-
-
-@compiled
-def _take(weights: Weights, kept: Array) -> Weights:
-    return jax.tree.map(lambda stacked: jnp.take(stacked, kept, axis=0), weights)

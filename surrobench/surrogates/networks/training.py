@@ -91,5 +91,7 @@ def stack(trees: Sequence[T]) -> T:
 
 def each(function: Callable[[Any], T], stacked: Any) -> T:
     """Map over the first axis. A CPU is fastest with one network in its cache at a time; a GPU, with all."""
+    if len(jax.tree.leaves(stacked)[0]) == 1:  # a loop would hold a second copy of the result
+        return jax.tree.map(lambda leaf: leaf[None], function(jax.tree.map(lambda leaf: leaf[0], stacked)))
     on_cpu = jax.default_backend() == "cpu"
     return jax.lax.map(function, stacked) if on_cpu else jax.vmap(function)(stacked)

@@ -10,6 +10,7 @@ from surrobench.core.errors import NumericalError
 from surrobench.surrogates.model import BaseSamples, Diagnostics
 from surrobench.surrogates.networks import holdout
 from surrobench.surrogates.networks.chains import record_mixing
+from surrobench.surrogates.networks.particles import Particles
 
 NETWORKS = ["hmc", "sghmc", "ensemble", "lla", "vbll", "dkl"]
 RNG = np.random.default_rng(0)
@@ -173,3 +174,12 @@ def test_a_users_own_64_bit_setting_changes_nothing(name):
 def test_nuts_refuses_a_path_length():
     with pytest.raises(sb.InputError, match="path_length"):
         sb.surrogate("hmc", algorithm="nuts", path_length=1.0)
+
+
+@pytest.mark.parametrize("kept", [None, np.arange(128)])
+def test_a_gradient_through_a_gigabyte_of_particles_copies_none_of_them(kept):
+    network = sb.surrogate("sghmc", depth=2, width=256).regression(6230, 1, 1.0, 1.0).network
+    shapes = jax.tree.map(lambda w: jax.ShapeDtypeStruct((200, *w.shape), w.dtype), network.draw(RNG))
+    gradient = jax.jit(jax.grad(lambda x, particles: particles.draw(x).sum()))
+    program = gradient.lower(np.zeros((2, 10, 6230), "float32"), Particles(network, shapes, kept)).compile()
+    assert program.memory_analysis().temp_size_in_bytes < 1e8
