@@ -18,7 +18,7 @@ from surrobench.surrogates.networks.base import PAPER, NetworkSurrogate, Several
 from surrobench.surrogates.networks.chains import ChainStart, chain_starts, record_mixing
 from surrobench.surrogates.networks.particles import ParticleModel
 from surrobench.surrogates.networks.perceptron import Weights
-from surrobench.surrogates.networks.regression import Data, Regression, Unknowns
+from surrobench.surrogates.networks.regression import LOG_NOISE_LOCATION, Data, Regression, Unknowns
 from surrobench.surrogates.networks.training import Adam, each, until_stable
 from surrobench.surrogates.shapes import bucket, pytree, static
 
@@ -160,13 +160,16 @@ def run_chains(
 
     def squared_error(unknowns: Unknowns) -> Array:
         errors = regression.network(unknowns.weights, data.x) - data.y
-        return jnp.mean(data.counts @ errors**2) / data.counts.sum()
+        return data.counts @ errors**2 / data.counts.sum()
 
     def run(given: ChainStart) -> tuple[Unknowns, Array]:
         start, anchor, seed = given
         start, descended = adam.map_weights(regression, data, start, anchor)
+        unexplained = squared_error(start)
+        if start.noise is not None:  # steps scaled by the gradient's size would take too long to climb there
+            start = start._replace(noise=jnp.maximum(start.noise, jnp.log(unexplained) - LOG_NOISE_LOCATION))
         samples = chain.run(regression, data, start, jax.random.key(seed))
-        allowed = BLOWN_UP * (squared_error(start) + regression.noise_variance(start.noise).mean())
+        allowed = BLOWN_UP * (unexplained + regression.noise_variance(start.noise))
         return samples, descended & jnp.all(jax.lax.map(squared_error, samples) < allowed)
 
     samples, stable = each(run, starts)

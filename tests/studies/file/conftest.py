@@ -33,6 +33,7 @@ class Watched(Reactor):
 
 class TwoGoals(Reactor):
     directions = ("maximize", "minimize")
+    optimum = None
 
 
 class Model(sb.ArraySurrogate):

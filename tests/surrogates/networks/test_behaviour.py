@@ -45,7 +45,8 @@ def test_each_output_learns_its_own_noise(name):
     rng = np.random.default_rng(2)
     x = rng.random((128, 1))
     y = np.sin(4 * x) + [0.1, 0.5] * rng.standard_normal((128, 2))
-    noise_std = np.sqrt(fit(name, x, y, noise_variance="learn").noise_variance)
+    # So narrow a network needs the longer training that the docs advise.
+    noise_std = np.sqrt(fit(name, x, y, noise_variance="learn", training_steps=600).noise_variance)
     np.testing.assert_allclose(noise_std, [0.1, 0.5], rtol=0.3)
 
 
@@ -86,7 +87,7 @@ def test_with_too_few_points_to_hold_out_the_record_says_so():
 
 def test_hmc_adapts_a_poor_step_size_and_records_its_health():
     for step_size in (1e-5, 1.0):
-        found = fit("hmc", step_size=step_size).diagnostics.as_dict()
+        found = fit("hmc", step_size=step_size, noise_variance=0.01).diagnostics.as_dict()
         assert 0.6 < found["acceptance"] <= 1 and found["divergences"] == found["frozen_chains"] == 0
         assert found["ess"] > 15 and found["r_hat"] < 1.15 and not found["rescues"]
 
