@@ -9,7 +9,7 @@ demo: $(RUN)/installed
 	$(RUN)/bin/surrobench run demo
 
 test: $(DEV)/installed
-	$(DEV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist loadfile
+	$(DEV)/bin/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check .
@@ -24,5 +24,5 @@ $(DEV)/installed: EXTRAS := [dev]
 %/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("surrobench needs Python 3.11 or later. Name one: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv $*
-	$*/bin/pip install --quiet --editable '.$(EXTRAS)'
+	$*/bin/pip install --quiet --no-compile --editable '.$(EXTRAS)'
 	touch $@

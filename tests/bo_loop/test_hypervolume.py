@@ -31,8 +31,7 @@ def increments(name, front, draws):
 
 
 def botorch_value(log, front, draws, **temperatures):
-    torch = pytest.importorskip("torch")
-    pytest.importorskip("botorch")
+    import torch
     from botorch.acquisition import multi_objective as acquisitions
     from botorch.utils.multi_objective.box_decompositions import FastNondominatedPartitioning
     from botorch.utils.testing import MockModel, MockPosterior
@@ -52,7 +51,9 @@ def botorch_value(log, front, draws, **temperatures):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("objectives", [2, 3, 4])
 @pytest.mark.parametrize("batch", [1, 3])
-def test_values_equal_botorchs_on_equal_draws(objectives, batch):
+def test_values_equal_botorchs_on_equal_draws(objectives, batch, monkeypatch):
+    logei = pytest.importorskip("botorch.acquisition.multi_objective.logei")
+    monkeypatch.setattr(logei, "_load_attempted", True, raising=False)  # or it spends a minute compiling C++
     front, draws = case(objectives, batch)
     assert increments("ei", front, draws).sum() == pytest.approx(
         botorch_value(False, front, draws), rel=1e-10
