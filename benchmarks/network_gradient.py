@@ -9,6 +9,7 @@ import timeit
 from collections.abc import Callable
 
 import harness
+import jax.numpy as jnp
 import numpy as np
 import torch
 
@@ -56,9 +57,10 @@ def eager_step(name: str, x: np.ndarray, y: np.ndarray) -> Callable[[], None]:
 
 
 def matrix_multiply_rate() -> float:
-    """In float32 operations a second: the better of NumPy's and PyTorch's libraries."""
+    """In float32 operations a second: the best of NumPy, PyTorch and JAX."""
     matrix = np.random.default_rng(0).random((1024, 1024), dtype=np.float32)
-    seconds = (fastest(lambda m=m: m @ m, 20) for m in (matrix, torch.tensor(matrix)))
+    copies = matrix, torch.tensor(matrix), jnp.asarray(matrix)
+    seconds = (fastest(lambda m=m: np.asarray(m @ m), 20) for m in copies)
     return 2 * 1024**3 / min(seconds)
 
 
