@@ -31,7 +31,8 @@ def model(x: np.ndarray, y: np.ndarray) -> None:
 
 def stock(x: np.ndarray, y: np.ndarray) -> None:
     steps = OURS.leapfrog_steps
-    kernel = HMC(model, OURS.step_size, num_steps=steps, trajectory_length=None, adapt_mass_matrix=False)
+    options = {"num_steps": steps, "trajectory_length": None, "adapt_mass_matrix": False}
+    kernel = HMC(model, step_size=OURS.step_size, **options)
     counts = {"num_warmup": PER_CHAIN // steps - OURS.samples, "num_samples": OURS.samples}
     mcmc = MCMC(kernel, **counts, num_chains=OURS.chains, chain_method="sequential", progress_bar=False)
     mcmc.run(jax.random.key(0), x, y)
