@@ -43,5 +43,10 @@ def _integrate(start: jax.Array, constants: jax.Array, time_step: float, steps: 
             extend(v + time_step * (dv * laplacian(fields[1]) - reaction)),
         ]
 
-    fields = jax.lax.fori_loop(0, steps, step, [extend(field.ravel()) for field in start])
+    def two_steps(index: int, fields: list[jax.Array]) -> list[jax.Array]:
+        # The second step writes over what the first read. One at a time, each would be copied back.
+        return step(index, jax.lax.optimization_barrier(step(index, fields)))
+
+    fields = jax.lax.fori_loop(0, steps // 2, two_steps, [extend(field.ravel()) for field in start])
+    fields = jax.lax.fori_loop(0, steps % 2, step, fields)
     return jnp.stack(fields)[:, row:-row].reshape(start.shape)
