@@ -23,6 +23,8 @@ class History:
         self.noisy = noisy
         self.points: list[Point] = []
         self.values: list[np.ndarray | None] = []
+        self.arrivals: list[int] = []
+        """The entries that have been told, in that order."""
         self.successes = 0
         self._codes: list[Codes] = []
         self._waiting: defaultdict[str, deque[int]] = defaultdict(deque)
@@ -47,7 +49,8 @@ class History:
         key = self.space.key(point)
         if not self._waiting[key]:
             self.add(point)
-        self.values[self._waiting[key].popleft()] = value
+        self.arrivals.append(self._waiting[key].popleft())
+        self.values[self.arrivals[-1]] = value
         if np.isfinite(value).all():
             self.successes += 1
         else:

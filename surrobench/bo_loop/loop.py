@@ -13,7 +13,7 @@ from surrobench.bo_loop.settings import LoopSettings
 from surrobench.bo_loop.stopwatch import Stopwatch
 from surrobench.core.seeds import generator
 from surrobench.core.space import Point, SearchSpace
-from surrobench.surrogates.base import Surrogate
+from surrobench.surrogates.base import Posterior, Surrogate
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Step:
     points: list[Point]
     seconds: dict[str, float]
     diagnostics: dict[str, Any]
+    posterior: Posterior | None = None
+    """Of the values as modelled, which under the log transform are logarithms. None if nothing was fitted."""
 
 
 def searched_space(space: SearchSpace, settings: LoopSettings) -> SearchSpace:
@@ -36,6 +38,8 @@ class Loop:
     initial: int | list[Point]
     transform: str | None = None
     reference_point: Sequence[float] | None = None
+    patient: bool = False
+    """Whether the initial design goes on until as many values are in as it has points."""
 
     def step(self, history: History, count: int) -> Step:
         """Add `count` pending points to the history, or as many as the space has left.
@@ -44,6 +48,7 @@ class Loop:
         """
         start, watch = len(history), Stopwatch()
         diagnostics: dict[str, Any] = {}
+        posterior = None
         try:
             with watch.phase("search"):
                 self._extend_design(history, start + count)
@@ -54,11 +59,12 @@ class Loop:
                 with watch.phase("search"):
                     self.method.propose(history, left, generator(self.seed, "baseline", len(history)))
             elif left and isinstance(self.method, Surrogate):
-                diagnostics |= self._fit_and_search(self.method, history, left, watch)
+                posterior, found = self._fit_and_search(self.method, history, left, watch)
+                diagnostics |= found
         except BaseException:
             history.truncate(start)
             raise
-        return Step(history.points[start:], watch.seconds, diagnostics)
+        return Step(history.points[start:], watch.seconds, diagnostics, posterior)
 
     def _extend_design(self, history: History, end: int) -> None:
         """The initial design. Until some evaluation has succeeded, a surrogate carries on with it."""
@@ -69,7 +75,9 @@ class Loop:
                 listed[key] += 1
                 if len(history) < end and history.count(point) < listed[key] and history.allows(point):
                     history.add(point)
-        if history.successes or isinstance(self.method, Baseline):
+        size = self.initial if isinstance(self.initial, int) else len(self.initial)
+        waiting = self.patient and len(history.arrivals) < size
+        if not waiting and (history.successes or isinstance(self.method, Baseline)):
             end = min(end, self.initial if isinstance(self.initial, int) else 0)
         if len(history) >= end:
             return
@@ -85,7 +93,7 @@ class Loop:
 
     def _fit_and_search(
         self, surrogate: Surrogate, history: History, count: int, watch: Stopwatch
-    ) -> dict[str, Any]:
+    ) -> tuple[Posterior, dict[str, Any]]:
         from surrobench.bo_loop.batch import BatchChooser  # imports JAX, which baselines do without
 
         fit_rng, search_rng = (generator(self.seed, purpose, len(history)) for purpose in ("fit", "search"))
@@ -96,4 +104,5 @@ class Loop:
             )
         with watch.compiled_phase("search"):
             BatchChooser(surrogate, model, history, observations, self.settings, search_rng).choose(count)
-        return model.diagnostics.as_dict() | {"imputed": int(observations.failed.sum())}
+        posterior = Posterior(surrogate, history.space, model, observations.scaling)
+        return posterior, model.diagnostics.as_dict() | {"imputed": int(observations.failed.sum())}

@@ -26,6 +26,8 @@ class Observations:
     failed: np.ndarray
     reference: np.ndarray
     """For hypervolume, in the units of `y`: one number for each optimised output."""
+    scaling: Scaling
+    """From the values, or their logarithms, to `y`."""
 
     @classmethod
     def of(
@@ -47,4 +49,5 @@ class Observations:
         if reference_point is not None:
             reference[targets] = reference_point
             reference = scaling.apply(signed(reference))
-        return cls(history.codes()[~history.pending()], y, failed, reference[targets])
+        unsigned = Scaling(history.signs * scaling.shift, history.signs * scaling.scale)
+        return cls(history.codes()[~history.pending()], y, failed, reference[targets], unsigned)

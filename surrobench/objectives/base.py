@@ -38,6 +38,9 @@ class Objective(ABC):
     transform: str | None = None
     """With "log", surrogates model the logarithm of the values."""
 
+    clock: str = "rounds"
+    """What orders the evaluations of an asynchronous run, unless the study says: see `loop.clock`."""
+
     output_names: Sequence[str] | None = None
     """What reports call the outputs."""
 

@@ -15,6 +15,7 @@ _ATTRIBUTES = (
     "optimum",
     "reference_point",
     "transform",
+    "clock",
     "output_names",
     "notes",
 )

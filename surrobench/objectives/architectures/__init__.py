@@ -1,0 +1,1 @@
+"""Architectures as objectives: their networks, data, training and zero-cost proxies."""
