@@ -41,6 +41,9 @@ class Objective(ABC):
     clock: str = "rounds"
     """What orders the evaluations of an asynchronous run, unless the study says: see `loop.clock`."""
 
+    cheap: bool = False
+    """Whether evaluations cost so little that a held-out set may be evaluated: see `loop.held_out`."""
+
     output_names: Sequence[str] | None = None
     """What reports call the outputs."""
 

@@ -16,6 +16,7 @@ _ATTRIBUTES = (
     "reference_point",
     "transform",
     "clock",
+    "cheap",
     "output_names",
     "notes",
 )

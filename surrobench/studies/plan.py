@@ -46,6 +46,8 @@ class Setup:
     """Batches in flight: a step sees the previous `concurrency - 1` batches as pending."""
     evaluation_timeout: float | None = None
     """Seconds after which one evaluation counts as failed."""
+    clock: str = "rounds"
+    """What decides which evaluations a step has seen: `rounds`, `simulated` or `real`."""
 
     @property
     def design_size(self) -> int:
@@ -76,9 +78,12 @@ class ObjectiveFacts:
     reference_point: tuple[float, ...] | None
     noisy: bool
     size: int | None
-    """The number of points in its space, if finite."""
+    """The number of points in its space, if finite and at most 2**53."""
     notes: tuple[str, ...] = ()
     """What the objective wants its user to know, such as the rows that a table left out."""
+    transform: str | None = None
+    grammar: str | None = None
+    """The full text of its space's grammar, if it has one."""
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from surrobench.studies.plan import Cell, Component, ObjectiveFacts, Setup
 
 Choices: TypeAlias = Mapping[str, Choice]
 T = TypeVar("T")
+MAX_STATED_SIZE = 2**53
+"""A grammar's size can have thousands of digits, which neither a float nor JSON will take."""
 _DEFAULTS = {key: s.default for key, s in RUN.items()} | {
     f"loop.{k}": s.default for k, s in SCHEDULING.items()
 }
@@ -166,14 +168,16 @@ def _build_problem(component: Component, variant: Variant) -> Problem:
         if names is None:
             names = ["value"] if len(directions) == 1 else [f"value_{i + 1}" for i in range(len(directions))]
         notes = objective.notes
-        corner = objective.reference_point
+        corner, size = objective.reference_point, objective.space.size
         facts = ObjectiveFacts(
             directions=directions,
             output_names=tuple(map(str, names)),
             optimum=None if objective.optimum is None else float(objective.optimum),
             reference_point=None if corner is None else tuple(map(float, corner)),
             noisy=bool(objective.noisy),
-            size=objective.space.size,
+            size=None if size is None or size > MAX_STATED_SIZE else size,
             notes=(notes,) if isinstance(notes, str) else tuple(map(str, notes or ())),
+            transform=objective.transform,
+            grammar=getattr(objective.space, "source", None),
         )
     return Problem(component, objective.space, facts)

@@ -40,7 +40,7 @@ _STEPS = """
     GROUP BY m.seed, s.diagnostics
 """
 _EVALUATIONS = """
-    SELECT m.seed, e.evaluation, e.observed, e.noiseless, p.step, e.seconds AS evaluation_seconds,
+    SELECT m.seed, e.evaluation, e.observed, e.noiseless, p.step, e.finished, e.seconds AS evaluation_seconds,
            s.compile_seconds, s.fit_seconds, s.search_seconds {details}
     FROM members m JOIN evaluations e USING (run) JOIN proposals p USING (run, evaluation)
     JOIN steps s USING (run, step)
@@ -52,7 +52,7 @@ _POINT = """
 """
 _TYPES = {
     **dict.fromkeys(("seed", "evaluation", "step", "evaluations", "failed_evaluations"), "int64"),
-    **dict.fromkeys(("cost", "evaluation_seconds", *PHASES), "float64"),
+    **dict.fromkeys(("cost", "finished", "evaluation_seconds", *PHASES), "float64"),
 }
 
 

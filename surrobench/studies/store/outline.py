@@ -20,6 +20,15 @@ class StoredCell:
     budget: int
     details: dict[str, Any]
 
+    @property
+    def clock(self) -> str:
+        """`rounds`, `simulated` or `real`. Under the last two, evaluations have a time `finished`."""
+        return self.details["clock"]
+
+    @property
+    def concurrency(self) -> int:
+        return self.details["concurrency"]
+
 
 @dataclass(frozen=True)
 class StoredObjective:
@@ -33,6 +42,9 @@ class StoredObjective:
     cells: tuple[StoredCell, ...]
     reference: Reference | NoReference | None = None
     """None with one optimised output."""
+    transform: str | None = None
+    grammar: str | None = None
+    """The full text of its space's grammar, if it has one."""
 
     @property
     def targets(self) -> list[int]:
@@ -85,6 +97,8 @@ def _objective(
         size=facts["size"],
         notes=tuple(facts.get("notes", ())),
         cells=tuple(cells),
+        transform=facts["transform"],
+        grammar=facts["grammar"],
     )
     if objective.target is not None:
         return objective

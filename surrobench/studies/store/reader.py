@@ -30,7 +30,8 @@ def load(folder: str | Path) -> pd.DataFrame:
         [
             *("objective", "method", "seed", "evaluation", "status", "point"),
             *values_in(frame, objectives),
-            *("best", "step", "cause", "cost", "extras", "evaluation_seconds", *PHASES, "diagnostics"),
+            *("best", "step", "cause", "cost", "finished", "extras"),
+            *("evaluation_seconds", *PHASES, "diagnostics"),
         ]
     ]
 

@@ -29,6 +29,8 @@ class EvaluationRecord:
     """Why it failed, or None."""
     extras: str | None = None
     """JSON."""
+    finished: float | None = None
+    """Seconds on the run's clock. None under the clock of rounds."""
 
 
 @dataclass

@@ -46,6 +46,7 @@ CREATE TABLE evaluations (
     noiseless TEXT,             -- JSON: the same before noise was added; NULL if none was
     cost REAL,                  -- as the objective stated it
     seconds REAL NOT NULL,      -- as measured
+    finished REAL,              -- seconds on the run's clock; NULL under the clock of rounds
     cause TEXT,                 -- why it failed
     extras TEXT,                -- JSON: an object, or NULL
     PRIMARY KEY (run, evaluation),
@@ -60,7 +61,8 @@ CREATE TABLE study (
 CREATE TABLE objectives (
     position INTEGER PRIMARY KEY,
     label TEXT NOT NULL UNIQUE,
-    facts TEXT NOT NULL  -- JSON: directions, output_names, optimum, reference_point, noisy, size
+    facts TEXT NOT NULL  -- JSON: directions, output_names, optimum, reference_point, noisy, size, notes,
+                         -- transform, grammar
 );
 
 CREATE TABLE cells (
@@ -68,7 +70,8 @@ CREATE TABLE cells (
     objective TEXT NOT NULL,
     method TEXT NOT NULL,
     budget INTEGER NOT NULL,    -- evaluations past it stay, unreported
-    details TEXT NOT NULL,      -- JSON: kind, type, protocol, initial, batch, acquisition, swept, time_limit
+    details TEXT NOT NULL,      -- JSON: kind, type, protocol, initial, batch, concurrency, clock, acquisition,
+                                -- swept, time_limit
     UNIQUE (objective, method)
 );
 

@@ -119,7 +119,7 @@ class Writer:
     def add_evaluation(self, digest: str, record: EvaluationRecord) -> None:
         with self.connection as db:
             db.execute(
-                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     self._runs[digest],
                     record.evaluation,
@@ -129,6 +129,7 @@ class Writer:
                     record.noiseless and json.dumps(record.noiseless),
                     record.cost,
                     record.seconds,
+                    record.finished,
                     _storable(record.cause),
                     record.extras,
                 ),
@@ -163,6 +164,8 @@ def _details(cell: Cell) -> str:
             "protocol": setup.method.protocol,
             "initial": setup.design_size,
             "batch": setup.batch,
+            "concurrency": setup.concurrency,
+            "clock": setup.clock,
             "acquisition": setup.loop.acquisition if setup.method.kind == "surrogate" else None,
             "swept": cell.swept,
             "time_limit": cell.time_limit,

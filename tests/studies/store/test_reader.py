@@ -18,7 +18,7 @@ from tests.studies.report.stores import Run, facts, store
 NAN = math.nan
 FINITE = st.floats(allow_nan=False, allow_infinity=False)
 COLUMNS = (
-    "objective method seed evaluation status point value best step cause cost extras "
+    "objective method seed evaluation status point value best step cause cost finished extras "
     "evaluation_seconds compile_seconds fit_seconds search_seconds diagnostics"
 )
 
