@@ -27,6 +27,7 @@ class CellCoverage(Objective):
     """
 
     directions = ("minimize", "minimize")
+    cheap = True
     output_names = ("weak fraction", "over-covered fraction")
     reference_point = (0.35, 0.35)
 

@@ -31,6 +31,7 @@ class Interferometer(Objective):
 
     space = Space({f"mirror{number}_{axis}": Real(-1, 1) for number in (1, 2) for axis in "xy"})
     directions = ("maximize",)
+    cheap = True
     output_names = ("visibility",)
 
     def __init__(self, camera: Literal["noisy", "ideal"] = "noisy", shift: Seed | None = None) -> None:

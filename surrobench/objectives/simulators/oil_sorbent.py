@@ -66,6 +66,7 @@ class OilSorbent(Objective):
         | {f"v{number}_level": Integer(0, len(levels) - 1) for number, levels in _LEVELS.items()}
     )
     directions = ("maximize",) * 3
+    cheap = True
     output_names = ("contact angle", "oil capacity", "strength")
     reference_point = (125.3865, 57.8292, -43.2665)
 

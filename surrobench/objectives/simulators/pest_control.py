@@ -34,6 +34,7 @@ class PestControl(Objective):
 
     space = Space({f"stage{stage + 1}": Categorical(range(CHOICES)) for stage in range(STAGES)})
     directions = ("minimize",)
+    cheap = True
     output_names = ("cost + infestation",)
 
     def __init__(self, instance: Seed = 1, shift: Seed | None = None) -> None:

@@ -22,6 +22,7 @@ class Branin(Objective):
 
     space = Space({"x1": Real(-5, 10), "x2": Real(0, 15)})
     directions = ("minimize",)
+    cheap = True
     optimum = 5 / (4 * math.pi)
 
     def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
@@ -52,6 +53,7 @@ class Hartmann6(Objective):
 
     space = box(0, 1, 6)
     directions = ("minimize",)
+    cheap = True
     optimum = -3.322368011415515
 
     def evaluate(self, point: Point, seed: int = 0) -> np.ndarray:
@@ -63,6 +65,7 @@ class Ackley(Objective):
     """Ackley's function: a rippled plateau with one deep hole, at the centre unless shifted."""
 
     directions = ("minimize",)
+    cheap = True
     optimum = 0.0
 
     def __init__(self, dim: Dim = 10, shift: Seed | None = None) -> None:

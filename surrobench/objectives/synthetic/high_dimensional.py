@@ -23,6 +23,7 @@ class Polynomial(Objective):
     """
 
     directions = ("maximize",)
+    cheap = True
     output_names = ("polynomial",)
 
     def __init__(self, dim: Dim = 200, instance: Seed = 0) -> None:
@@ -44,6 +45,8 @@ class Polynomial(Objective):
 
 class NetworkDraw(Objective):
     """A tanh network whose weights and biases are all drawn from N(0, 1), with no scaling by fan-in."""
+
+    cheap = True
 
     def __init__(
         self,

@@ -21,6 +21,7 @@ class BraninCurrin(Objective):
 
     space = box(0, 1, 2)
     directions = ("minimize", "minimize")
+    cheap = True
     output_names = ("Branin", "Currin")
     reference_point = (18.0, 6.0)
 
@@ -33,6 +34,8 @@ class BraninCurrin(Objective):
 
 class _DTLZ(Objective):
     """The first `outputs - 1` inputs move along the front. The rest, the tail, set the distance from it."""
+
+    cheap = True
 
     def __init__(self, dim: int, outputs: int, shift: int | None, reference: float) -> None:
         if dim < outputs:

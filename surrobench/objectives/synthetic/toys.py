@@ -19,6 +19,7 @@ class Nonstationary(Objective):
 
     space = Space({"x": Real(-5, 5)})
     directions = ("maximize",)
+    cheap = True
     output_names = ("f",)
     optimum = 0.7972920867846074
     notes = (_STAND_IN,)
@@ -34,6 +35,7 @@ class Multitask(Objective):
 
     space = Space({"x": Real(0, 1)})
     directions = (None, None, None, "maximize")
+    cheap = True
     output_names = ("f1", "f2", "f3", "f4")
     optimum = 0.9993578529784395
     notes = (_STAND_IN,)
