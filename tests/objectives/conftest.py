@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from surrobench.objectives.data import mnist
+from surrobench.objectives.data.downloads import DataFile
 
 
 @pytest.fixture
@@ -16,9 +16,14 @@ def published(shared):
 
 @pytest.fixture(autouse=True)
 def no_real_addresses(monkeypatch):
-    """A test that downloads by mistake fails on this address, which has no host, before it opens a socket."""
-    files = tuple(dataclasses.replace(file, mirrors=("nowhere/",)) for file in mnist.TRAINING_FILES)
-    monkeypatch.setattr(mnist, "TRAINING_FILES", files)
+    """A test that downloads by mistake fails on an address that has no host, before it opens a socket."""
+    download = DataFile._download
+
+    def download_locally(file, target):
+        mirrors = tuple(url if url.startswith("http://127.0.0.1:") else "nowhere/" for url in file.mirrors)
+        download(dataclasses.replace(file, mirrors=mirrors), target)
+
+    monkeypatch.setattr(DataFile, "_download", download_locally)
 
 
 @pytest.fixture

@@ -29,6 +29,10 @@ class DataFile:
     checksum: str
     unpacked_checksum: str | None = None
     """Of a gzip file's content. With it, a copy that was unpacked or packed again is accepted too."""
+    other_names: tuple[str, ...] = ()
+    """What else a user's copy may be called."""
+    page: str | None = None
+    """For a file with no mirrors, where to get it by hand."""
 
     def fetch(self, folder: Path | None = None) -> Path:
         """The checked file. A user's `folder` is only read; without one, the cache is filled if need be."""
@@ -39,28 +43,28 @@ class DataFile:
         if not self._is_sound(path):
             raise InputError(
                 f"{path} is damaged or is not {self.dataset}'s file: its checksum is not {self.checksum}. "
-                f"Replace it with {self._address}"
+                f"Replace it with {self.address}"
             )
         return path
 
     def locate(self, folder: Path) -> Path:
         """The file in a user's folder. This is quick, since nothing is read."""
         names = [self.name, self.name.removesuffix(".gz")] if self.unpacked_checksum else [self.name]
-        for name in names:
+        for name in (*names, *self.other_names):
             if (folder / name).is_file():
                 return folder / name
         problem = "has no such file" if folder.is_dir() else "is no folder"
         raise InputError(
-            f"{self.dataset} needs {self.name}, but {folder} {problem}. Get it from {self._address}"
+            f"{self.dataset} needs {self.name}, but {folder} {problem}. Get it from {self.address}"
         )
+
+    @property
+    def address(self) -> str:
+        return self.page or self.mirrors[0] + self.name
 
     @property
     def _cached(self) -> Path:
         return cache_folder() / "data" / self.dataset / self.name
-
-    @property
-    def _address(self) -> str:
-        return self.mirrors[0] + self.name
 
     def _is_sound(self, path: Path) -> bool:
         try:
@@ -74,6 +78,13 @@ class DataFile:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check its permissions.") from None
 
     def _download(self, target: Path) -> None:
+        if not self.mirrors:
+            problem = "is damaged" if self._cached.exists() else "is missing"
+            raise InputError(
+                f"{self._cached} {problem}, and {self.dataset} has no address from which a program can "
+                f"download it. Get its files from {self.address} and save them in {self._cached.parent}, "
+                "or name the folder that holds them."
+            )
         import pooch  # slow to import, and seldom needed
         from requests import RequestException
 
@@ -94,7 +105,7 @@ class DataFile:
             failures.append("the cached copy is damaged")
         raise InputError(
             f"Cannot download {self.name} of {self.dataset}: {'; '.join(failures)}. "
-            f"Try again, or get {self._address} on another machine and save it as {self._cached}"
+            f"Try again, or get {self.address} on another machine and save it as {self._cached}"
         )
 
 

@@ -16,6 +16,7 @@ __all__ = ["DatasetName", "describe", "load"]
 def describe(dataset: DatasetName | Path, resolution: int | None = None) -> Task:
     """What a network must take and give. For a name this is instant, and needs no data on disk."""
     found = _find(dataset)
+    images.check_resolution(resolution)
     return _resized(own.read(found, resolution)[0] if isinstance(found, Path) else found.task, resolution)
 
 
@@ -36,6 +37,7 @@ def load(
     validates on that share of the final training set, and trains on the rest.
     """
     found = _find(dataset)
+    images.check_resolution(resolution)
     if validation_share is not None and not 0 < validation_share < 1:
         raise SettingError(
             f"validation_share lies between 0 and 1; got {brief(validation_share)}.", "validation_share"
@@ -47,7 +49,7 @@ def load(
         task, statistics = _resized(task, resolution), None
     else:
         task, statistics = _resized(found.task, resolution), found.statistics
-        source = found.read(folder)
+        source = found.read(folder and Path(folder))
 
     train, held_out = divide(source, final, validation_share)
     if subset is not None:
@@ -75,7 +77,6 @@ def _resized(task: Task, resolution: int | None) -> Task:
         return task
     if task.kind != "images":
         raise SettingError("This data set is text, which has no resolution. Remove it.", "resolution")
-    images.check_resolution(resolution)
     return replace(task, shape=(task.shape[0], resolution, resolution))
 
 

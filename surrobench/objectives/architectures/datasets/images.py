@@ -14,8 +14,8 @@ LARGEST_SIDE = 1024
 CHUNK_VALUES = 2**21
 
 
-def check_resolution(resolution: int) -> None:
-    if not 1 <= resolution <= LARGEST_SIDE:
+def check_resolution(resolution: int | None) -> None:
+    if resolution is not None and not 1 <= resolution <= LARGEST_SIDE:
         raise SettingError(
             f"resolution is an image's side, from 1 to {LARGEST_SIDE} pixels; got {brief(resolution)}.",
             "resolution",

@@ -9,9 +9,15 @@ import numpy as np
 
 from surrobench.core.errors import SettingError
 from surrobench.core.extras import require
+from surrobench.objectives.architectures.datasets.generated import generate, sums, tiles
 from surrobench.objectives.architectures.datasets.images import Statistics
 from surrobench.objectives.architectures.datasets.splits import Source
+from surrobench.objectives.architectures.datasets.texts import characters, packed_reviews
 from surrobench.objectives.architectures.task import Task
+from surrobench.objectives.data import cifar
+from surrobench.objectives.data.corpora import read_imdb, read_shakespeare
+from surrobench.objectives.data.imagenet16 import read_imagenet16
+from surrobench.objectives.data.mnist import read_fashion_mnist, read_mnist
 from surrobench.objectives.data.parsed import Arrays, parse_once
 
 DatasetName = Literal[
@@ -49,19 +55,71 @@ def _digits(folder: Path | None) -> Source:
     return replace(Source.of(parse_once("digits", parse)), validation_share=0.25)
 
 
-def _unread(folder: Path | None) -> Source:
-    raise SettingError("Only digits and .npz files can be loaded so far.", "dataset")
+def _cifar10(folder: Path | None) -> Source:
+    return replace(Source.of(cifar.CIFAR10.read(folder)), validation_share=0.5)
 
+
+def _cifar100(folder: Path | None) -> Source:
+    return _halved_test(cifar.CIFAR100.read(folder))
+
+
+def _imagenet16(folder: Path | None) -> Source:
+    return _halved_test(read_imagenet16(folder))
+
+
+def _cifartile(folder: Path | None) -> Source:
+    return generate(tiles, cifar.CIFAR10.read(folder))
+
+
+def _addnist(folder: Path | None) -> Source:
+    return generate(sums, read_mnist(folder))
+
+
+def _mnist(folder: Path | None) -> Source:
+    return replace(Source.of(read_mnist(folder)), validation_share=1 / 6)
+
+
+def _fashion_mnist(folder: Path | None) -> Source:
+    return replace(Source.of(read_fashion_mnist(folder)), validation_share=1 / 6)
+
+
+def _tiny_shakespeare(folder: Path | None) -> Source:
+    _, source = characters(read_shakespeare(folder), "Tiny Shakespeare")
+    return replace(source, validation_share=0.5)
+
+
+def _imdb(folder: Path | None) -> Source:
+    arrays = read_imdb(folder)
+    train, test = (
+        packed_reviews(*(arrays[f"{split}_{part}"] for part in ("text", "bounds", "labels")))
+        for split in ("train", "test")
+    )
+    return Source(train, test=test)
+
+
+def _halved_test(arrays: Arrays) -> Source:
+    """NAS-Bench-201's way: half of the published test images are for validation."""
+    source = Source.of(arrays)
+    return Source(source.train, validation=source.test)
+
+
+def _images(channels: int, side: int, classes: int) -> Task:
+    return Task("images", (channels, side, side), classes)
+
+
+_CIFAR10 = (125.3, 123.0, 113.9), (63.0, 62.1, 66.7)
 
 PUBLISHED: dict[str, Published] = {
-    "cifar10": Published(Task("images", (3, 32, 32), 10), _unread),
-    "cifar100": Published(Task("images", (3, 32, 32), 100), _unread),
-    "imagenet16": Published(Task("images", (3, 16, 16), 120), _unread),
-    "cifartile": Published(Task("images", (3, 64, 64), 4), _unread),
-    "addnist": Published(Task("images", (3, 28, 28), 20), _unread),
-    "mnist": Published(Task("images", (1, 28, 28), 10), _unread),
-    "fashion_mnist": Published(Task("images", (1, 28, 28), 10), _unread),
-    "digits": Published(Task("images", (1, 8, 8), 10), _digits),
-    "tiny_shakespeare": Published(Task("characters", (), 65), _unread),
-    "imdb": Published(Task("reviews", (), 2), _unread),
+    "cifar10": Published(_images(3, 32, 10), _cifar10, _CIFAR10),
+    "cifar100": Published(_images(3, 32, 100), _cifar100, ((129.3, 124.1, 112.4), (68.2, 65.4, 70.4))),
+    "imagenet16": Published(
+        _images(3, 16, 120), _imagenet16, ((122.68, 116.66, 104.01), (63.22, 61.26, 65.09))
+    ),
+    "cifartile": Published(_images(3, 64, 4), _cifartile, _CIFAR10),
+    "addnist": Published(_images(3, 28, 20), _addnist, ((33.33,) * 3, (78.57,) * 3)),
+    "mnist": Published(_images(1, 28, 10), _mnist),
+    "fashion_mnist": Published(_images(1, 28, 10), _fashion_mnist),
+    "digits": Published(_images(1, 8, 10), _digits),
+    "tiny_shakespeare": Published(Task("characters", (), 65), _tiny_shakespeare),
+    "imdb": Published(Task("reviews", (), 2), _imdb),
 }
