@@ -8,10 +8,18 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
+
+from surrobench.bo_loop.observations import LOG_OFFSET
 
 LEVEL = 0.9
 SCORES = ("log_score", "crps", "coverage", "kendall_tau")
+FEW_POINTS = 200
+
+
+def modelled(values: np.ndarray, transform: str | None) -> np.ndarray:
+    """The values that a surrogate is asked to predict."""
+    return np.log(np.maximum(values, 0) + LOG_OFFSET) if transform == "log" else values
 
 
 class Forecast(NamedTuple):
@@ -58,4 +66,11 @@ def kendall_tau(predicted: np.ndarray, values: np.ndarray) -> float:
         return math.nan
     if np.ptp(predicted) == 0:
         return 0.0
-    return float(stats.kendalltau(predicted, values, method="asymptotic" if len(values) > 2 else "exact")[0])
+    if len(values) > FEW_POINTS:
+        from scipy import stats  # slow to import, and a report can often do without
+
+        return float(stats.kendalltau(predicted, values).statistic)
+    # Comparing all pairs of a few points takes a tenth of SciPy's overhead, and a run does it at each step.
+    first, second = predicted[:, None] > predicted, values[:, None] > values
+    agreement = np.count_nonzero(first & second) - np.count_nonzero(first & second.T)
+    return agreement / math.sqrt(np.count_nonzero(first) * np.count_nonzero(second))

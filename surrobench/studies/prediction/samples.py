@@ -1,18 +1,25 @@
-"""Distinct points of an objective with their values, to train on or to hold out."""
+"""Distinct random points of an objective with their values, to train on or to hold out."""
 
-import random
-import sys
+import contextlib
+import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
-from surrobench.bo_loop.observations import LOG_OFFSET
 from surrobench.core.seeds import draw_seed, generator
 from surrobench.core.space import Point, SearchSpace
 from surrobench.objectives.base import Objective
+from surrobench.studies.prediction.rules import modelled
 from surrobench.studies.running.evaluation import evaluate
 
-ROUNDS = 20
+CHUNK = 128
+BARREN_CHUNKS = 8
+"""After so many draws in a row with nothing new, a space counts as drawn out."""
+SMALL_SPACE = 100_000
+TRIES = 4
+"""Evaluations allowed for each value that is wanted."""
 
 
 @dataclass(frozen=True)
@@ -24,45 +31,45 @@ class Sample:
     """Why each evaluation that is left out failed."""
 
 
-def modelled(values: np.ndarray, transform: str | None) -> np.ndarray:
-    """The values that a surrogate is asked to predict."""
-    return np.log(np.maximum(values, 0) + LOG_OFFSET) if transform == "log" else values
+def random_sample(objective: Objective, count: int, seed: int, purpose: str) -> Sample:
+    """`count` successful evaluations, or fewer if the space or the tries run out.
+
+    A larger sample begins with the smaller. It draws from streams that no run uses, and evaluates a copy
+    of the objective, whose own state may be a generator.
+    """
+    from surrobench.studies.running.run import seed_globals
+
+    with contextlib.suppress(Exception):  # one that holds a lock or a connection has to be shared
+        objective = copy.deepcopy(objective)
+    outputs, seeds = len(objective.directions), generator(seed, purpose, "values")
+    points, values, causes = [], [], []
+    for point in islice(distinct_points(objective.space, generator(seed, purpose, "points")), TRIES * count):
+        seed_globals(own_seed := draw_seed(seeds))
+        record = evaluate(objective, point, len(points) + 1, own_seed, outputs)
+        if record.cause is not None:
+            causes.append(record.cause)
+            continue
+        points.append(point)
+        values.append(record.observed)
+        if len(points) == count:
+            break
+    return Sample(points, modelled(np.array(values).reshape(-1, outputs), objective.transform), causes)
 
 
-def distinct_points(space: SearchSpace, count: int, rng: np.random.Generator) -> list[Point]:
-    """Random points, none twice. There are fewer than `count` only if the space runs out."""
-    if space.size is not None and space.size <= 4 * count:
-        return space.to_points(rng.permutation(space.all_codes())[:count])
-    found: dict[str, Point] = {}
-    for _ in range(ROUNDS):
-        if len(found) < count:
-            found |= {space.key(point): point for point in space.to_points(space.random_codes(count, rng))}
-    return list(found.values())[:count]
+def distinct_points(space: SearchSpace, rng: np.random.Generator) -> Iterator[Point]:
+    """Random points, none twice, until the space has no more."""
+    seen: set[str] = set()
 
+    def unseen(codes: np.ndarray) -> Iterator[Point]:
+        for point in space.to_points(codes):
+            if (key := space.key(point)) not in seen:
+                seen.add(key)
+                yield point
 
-def evaluated(objective: Objective, points: list[Point], rng: np.random.Generator) -> Sample:
-    """One evaluation of each point. Like a run, it seeds the global generators, which plug-ins may use."""
-    outputs, records = len(objective.directions), []
-    for number, point in enumerate(points, start=1):
-        seed_globals(seed := draw_seed(rng))
-        records.append(evaluate(objective, point, number, seed, outputs))
-    values = np.reshape([record.observed for record in records if record.observed], (-1, outputs))
-    return Sample(
-        [point for point, record in zip(points, records, strict=True) if record.observed],
-        modelled(values, objective.transform),
-        [record.cause for record in records if record.cause],
-    )
-
-
-def held_out_sample(objective: Objective, count: int) -> Sample:
-    """The same for every method and seed, and drawn from streams that no run uses."""
-    points = distinct_points(objective.space, count, generator(0, "held-out points"))
-    return evaluated(objective, points, generator(0, "held-out values"))
-
-
-def seed_globals(seed: int) -> None:
-    """Plug-ins that draw from a global generator, not the one they are handed, still repeat and resume."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+    barren = 0
+    while barren < BARREN_CHUNKS and len(seen) != space.size:
+        known = len(seen)
+        yield from unseen(space.random_codes(CHUNK, rng))
+        barren = barren + 1 if len(seen) == known else 0
+    if space.size is not None and len(seen) < space.size <= SMALL_SPACE:
+        yield from unseen(rng.permutation(space.all_codes()))

@@ -11,7 +11,7 @@ from surrobench.bo_loop.loop import Step
 from surrobench.objectives.base import Objective
 from surrobench.studies.prediction.posteriors import forecast, forecasts_at
 from surrobench.studies.prediction.rules import Forecast
-from surrobench.studies.prediction.samples import Sample, held_out_sample
+from surrobench.studies.prediction.samples import Sample, random_sample
 from surrobench.studies.running.causes import cause_of
 from surrobench.surrogates.base import Posterior
 
@@ -20,27 +20,26 @@ AUTOMATIC = 128
 
 
 class Forecaster:
-    """One for each run. `held_out` is the size of the held-out set; None leaves it to `objective.cheap`."""
+    """One for each run. `held_out` is the size of the held-out set; None leaves it to `objective.cheap`.
 
-    _latest: ClassVar[tuple[Objective, int, Sample] | None] = None
-    """A worker keeps its objective from run to run, and so its held-out set."""
+    Runs in one process share that set if they share the objective, or give an equal `identity` for it.
+    """
 
-    def __init__(self, objective: Objective, held_out: int | None) -> None:
-        self._objective = objective
+    _latest: ClassVar[tuple[Any, Sample] | None] = None
+
+    def __init__(self, objective: Objective, held_out: int | None, identity: Any = None) -> None:
+        self._objective, self._identity = objective, identity
         self._count = AUTOMATIC * bool(getattr(objective, "cheap", False)) if held_out is None else held_out
         self._held_out: _HeldOut | None = None
 
-    def notes(self, step: Step, history: History | None = None) -> dict[str, Any]:
+    def notes(self, step: Step, history: History) -> dict[str, Any]:
         """To merge into the step's diagnostics. A failure is noted there, never raised.
 
-        Pass the run's `history`, with no value told since the step: held-out points that the model has
-        seen are then left out. It may reseed the global generators, as a run does before all it starts.
+        `history` has been told no value since the step. Held-out points that it has been told are left out.
         """
         if step.posterior is None:
             return {}
         notes: dict[str, Any] = {}
-        if self._objective.transform:
-            notes["transform"] = self._objective.transform
         if step.posterior.noise_variance is None:
             notes["noise_stated"] = False
         try:
@@ -55,11 +54,10 @@ class Forecaster:
         return {"forecast": notes}
 
     def _sample(self) -> Sample:
-        kept = Forecaster._latest
-        if kept is None or kept[0] is not self._objective or kept[1] != self._count:
-            kept = self._objective, self._count, held_out_sample(self._objective, self._count)
-            Forecaster._latest = kept
-        return kept[2]
+        key = self._count, self._identity or (id(self._objective), self._objective)
+        if Forecaster._latest is None or Forecaster._latest[0] != key:
+            Forecaster._latest = key, random_sample(self._objective, self._count, 0, "held out")
+        return Forecaster._latest[1]
 
 
 class _HeldOut:
@@ -71,9 +69,8 @@ class _HeldOut:
         self._unseen: dict[str, int] | None = None
         self._told = 0
 
-    def scores(self, posterior: Posterior, history: History | None) -> dict[str, Any]:
-        sample = self._sample
-        rows = list(range(len(sample.points))) if history is None else self._unseen_rows(history)
+    def scores(self, posterior: Posterior, history: History) -> dict[str, Any]:
+        sample, rows = self._sample, self._unseen_rows(history)
         notes: dict[str, Any] = {"points": len(rows)}
         if sample.causes:
             notes["failed"] = len(sample.causes)

@@ -1,0 +1,110 @@
+"""How well one cell's steps predicted. `docs/predictions.md` explains the scores."""
+
+import json
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from surrobench.studies.prediction.rules import SCORES, Forecast, kendall_tau, modelled
+from surrobench.studies.store.outline import StoredCell, StoredObjective
+
+_MEANS = ["log_score", "crps", "coverage"]
+_NEW_POINTS = ["seed", "step", "told", "evaluation", "output", "value", "mean", "variance", *_MEANS]
+_HELD_OUT = ["seed", "step", "told", "output", "points", *SCORES]
+_COUNTS = {"seed", "step", "told", "evaluation", "output", "points"}
+
+_PROPOSALS = """
+    SELECT p.step, p.evaluation, e.observed FROM proposals p LEFT JOIN evaluations e USING (run, evaluation)
+    WHERE p.run = ? AND p.evaluation <= ? ORDER BY p.evaluation
+"""
+_STEPS = "SELECT step, told, diagnostics FROM steps WHERE run = ? ORDER BY step"
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """`told` is how many evaluations a step had seen, and `output` is a position in `output_names`."""
+
+    new_points: pd.DataFrame
+    """A row for each output of each successful evaluation that was forecast: `seed`, `step`, `told`,
+    `evaluation`, `output`, `value` (as modelled), `mean`, `variance`, `log_score`, `crps` and `coverage`."""
+    held_out: pd.DataFrame
+    """A row for each output of each step: `seed`, `step`, `told`, `output`, `points` and the four scores."""
+    errors: Counter[str]
+    """Steps that could not be scored, by cause."""
+    noise_stated: bool
+    """False if the model stated no noise variance, and was scored as if there were no noise."""
+    held_out_failures: int
+    """Evaluations for the held-out set that failed, and are left out of it."""
+
+    def by_step(self) -> pd.DataFrame:
+        """The new points' mean scores, in the columns of `held_out`. One step has too few for Kendall's τ."""
+        steps = self.new_points.groupby(["seed", "step", "told", "output"])
+        return steps[_MEANS].mean().assign(points=steps.size()).reset_index()[_HELD_OUT[:-1]]
+
+    def by_run(self) -> pd.DataFrame:
+        """The four scores over all of a run's new points: `seed`, `output`, `points` and the scores."""
+        runs = self.new_points.groupby(["seed", "output"])
+        taus = [kendall_tau(run["mean"].to_numpy(), run["value"].to_numpy()) for _, run in runs]
+        scores = runs[_MEANS].mean().assign(points=runs.size(), kendall_tau=np.array(taus, dtype=float))
+        return scores.reset_index()[["seed", "output", "points", *SCORES]]
+
+
+def read_predictions(
+    connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell
+) -> Predictions:
+    """Cut at the cell's budget. Both frames are empty for a baseline. Only one run is parsed at a time."""
+    reader = _Reader(connection, objective, cell.budget)
+    members = "SELECT seed, run FROM members WHERE cell = ? ORDER BY seed"
+    for seed, run in connection.execute(members, (cell.cell,)).fetchall():
+        reader.read_run(seed, run)
+    frames = _frame(reader.new_points, _NEW_POINTS), _frame(reader.held_out, _HELD_OUT)
+    return Predictions(*frames, reader.errors, reader.noise_stated, reader.held_out_failures)
+
+
+class _Reader:
+    def __init__(self, connection: sqlite3.Connection, objective: StoredObjective, budget: int) -> None:
+        self._connection, self._transform, self._budget = connection, objective.transform, budget
+        self.new_points: list[np.ndarray] = []
+        self.held_out: list[np.ndarray] = []
+        self.errors: Counter[str] = Counter()
+        self.noise_stated, self.held_out_failures = True, 0
+
+    def read_run(self, seed: int, run: int) -> None:
+        proposed: dict[int, list[tuple[int, str | None]]] = {}
+        for step, evaluation, observed in self._connection.execute(_PROPOSALS, (run, self._budget)):
+            proposed.setdefault(step, []).append((evaluation, observed))
+        new_points, held_out = [], []
+        for step, told, diagnostics in self._connection.execute(_STEPS, (run,)):
+            notes = json.loads(diagnostics).get("forecast") if step in proposed else None
+            if notes is None:
+                continue
+            # The budget may have cut the batch short.
+            forecasts = zip(proposed[step], notes.get("mean", ()), notes.get("variance", ()), strict=False)
+            for (evaluation, observed), means, variances in forecasts:
+                outputs = zip(json.loads(observed), means, variances, strict=True) if observed else ()
+                new_points += [(seed, step, told, evaluation, at, *three) for at, three in enumerate(outputs)]
+            scored = notes.get("held_out", {})
+            outputs = zip(*(scored.get(name, ()) for name in SCORES), strict=True)
+            held_out += [(seed, step, told, at, scored["points"], *four) for at, four in enumerate(outputs)]
+
+            self.held_out_failures = max(self.held_out_failures, scored.get("failed", 0))
+            self.noise_stated &= notes.get("noise_stated", True)
+            if "error" in notes:
+                self.errors[notes["error"]] += 1
+        if new_points:
+            self.new_points.append(self._scored(np.array(new_points, dtype=float)))
+        if held_out:
+            self.held_out.append(np.array(held_out, dtype=float))
+
+    def _scored(self, rows: np.ndarray) -> np.ndarray:
+        rows[:, -3] = values = modelled(rows[:, -3], self._transform)
+        forecast = Forecast(rows[:, -2], rows[:, -1])
+        return np.column_stack([rows, *(getattr(forecast, name)(values) for name in _MEANS)])
+
+
+def _frame(runs: list[np.ndarray], names: list[str]) -> pd.DataFrame:
+    rows = np.concatenate(runs) if runs else np.zeros((0, len(names)))
+    return pd.DataFrame(rows, columns=names).astype({name: "int64" for name in names if name in _COUNTS})
