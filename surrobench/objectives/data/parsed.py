@@ -28,7 +28,7 @@ def parse_once(
     if origin is not None:
         name += "-" + _digest(str(origin.resolve()))[:16]
     path = cache_folder() / "parsed" / f"{name}.npz"
-    stamp = _digest([REVISION, *map(_state, files)]).encode()
+    stamp = stamp_of(files).encode()
 
     def write(target: Path) -> None:
         np.savez(target, **parse())  # type: ignore[arg-type]
@@ -38,6 +38,11 @@ def parse_once(
     make_once(path, lambda found: _is_sound(found, stamp), write)
     with zipfile.ZipFile(path) as archive:
         return {entry.filename.removesuffix(".npy"): _map(path, entry) for entry in archive.infolist()}
+
+
+def stamp_of(files: Iterable[Path]) -> str:
+    """It changes when a file is touched, added or removed. No content is read."""
+    return _digest([REVISION, *map(_state, files)])
 
 
 def _digest(value: object) -> str:

@@ -14,6 +14,9 @@ from surrobench.objectives.architectures.datasets.labels import number_classes
 from surrobench.objectives.architectures.datasets.splits import SPLIT_WORD, split_named
 from surrobench.objectives.data.parsed import Arrays
 
+MISMATCH = 50
+"""Two splits whose ranges of pixels differ by this factor were saved on different scales."""
+
 _KEYS = {
     "inputs": ("images", "image", "imgs", "img", "x", "inputs", "data", "arr0"),
     "labels": ("labels", "label", "y", "targets", "target", "arr1"),
@@ -147,12 +150,22 @@ def _as_bytes(images: Mapping[str, np.ndarray], owner: Path) -> dict[str, np.nda
         low, high = 0, 1
     elif low >= 0 and high <= 255 and (train == train.round()).all():
         low, high = 0, 255
+    for split, pixels in images.items():
+        if _span(train) and not 1 / MISMATCH < _span(pixels) / _span(train) < MISMATCH:
+            raise InputError(
+                f"{owner}: the {split} split's pixels run from {pixels.min():g} to {pixels.max():g}, and the "
+                f"training split's from {train.min():g} to {train.max():g}. Scale them alike."
+            )
     scaled = {split: np.empty(pixels.shape, np.uint8) for split, pixels in images.items()}
     for split, pixels in images.items():
         for chunk in chunks(len(pixels), pixels[0].size):
             shares = (pixels[chunk].astype(float) - low) / (high - low or 1)
             scaled[split][chunk] = np.rint(255 * shares.clip(0, 1))
     return scaled
+
+
+def _span(pixels: np.ndarray) -> float:
+    return float(pixels.max()) - float(pixels.min())
 
 
 def _kind(pixels: np.ndarray) -> str:

@@ -56,7 +56,7 @@ def tiles(images: np.ndarray, labels: np.ndarray, count: int, random: Random, tr
 
 
 def sums(images: np.ndarray, labels: np.ndarray, count: int, random: Random, training: bool) -> Examples:
-    """A digit in each of three channels. The label is their sum, less one; sums 1 to 20 are equally likely."""
+    """A digit in each of three channels, with a sum that is uniform on 1 to 20. The label is one less."""
     triples = np.array([digits for digits in product(range(10), repeat=3) if 1 <= sum(digits) <= 20])
     answers = random.randint(20, size=count)
     chosen = _draw(labels, triples[_draw(triples.sum(axis=1) - 1, answers, random)], random)
