@@ -24,13 +24,18 @@ _HOMES = {
     "SurrobenchError": "core.errors",
     "available": "studies.catalogue",
     "check": "studies.check",
+    "build_network": "objectives.architectures.networks",
+    "figures": "studies.report",
+    "grammar": "nas_spaces",
     "init": "studies.commands",
     "load": "studies.store.reader",
     "objective": "objectives",
+    "replay": "studies.replay",
     "report": "studies.commands",
     "run": "studies.commands",
     "status": "studies.store.reader",
     "surrogate": "surrogates",
+    "tables": "studies.report",
 }
 __all__ = list(_HOMES)
 

@@ -100,5 +100,6 @@ class History:
                 "The space has run out of distinct points, since a Real's range is too narrow for 64-bit "
                 "floats. Search the offset from its lower bound instead."
             )
-        # So many misses mean that nearly all points are known, and the space is no larger than the log.
-        return next(filter(self.allows, self.space.to_points(rng.permutation(self.space.all_codes()))), None)
+        # So many misses mean that nearly all the points that sampling favours are known.
+        codes = self.space.distinct_codes(len(self._barred) + 1, rng)
+        return next(filter(self.allows, self.space.to_points(codes)), None)

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Point: TypeAlias = Any
 Codes: TypeAlias = np.ndarray
 """Many points in a space's own compact form, one per index of the first axis."""
+EncodingName: TypeAlias = Literal["positions", "wl", "both"]
 
 
 def rows_of(given: Any) -> list[Any]:
@@ -42,6 +43,9 @@ class SearchSpace(ABC):
 
     listed: bool = False
     """Whether the space is a list with no useful neighbourhoods, to be searched whole."""
+
+    evolves: bool = False
+    """Whether acquisition is searched by a population that the space can `breed`."""
 
     def sample(self, count: int, seed: int = 0) -> list[Point]:
         """Draw `count` points independently."""
@@ -98,6 +102,14 @@ class SearchSpace(ABC):
     def all_codes(self) -> Codes:
         """Every point. Only for a finite space of modest size."""
 
+    def distinct_codes(self, count: int, rng: np.random.Generator) -> Codes:
+        """`count` different points of a finite space that has little more, or all if it has fewer."""
+        return rng.permutation(self.all_codes())[:count]
+
+    def breed(self, firsts: Codes, seconds: Codes, rng: np.random.Generator) -> Codes:
+        """A child for each pair of parents."""
+        return self.perturb(firsts, np.full(len(firsts), 0.1), rng)
+
     @abstractmethod
     def perturb(self, codes: Codes, scales: np.ndarray, rng: np.random.Generator) -> Codes:
         """Change each code a little. Continuous coordinates move by about its scale, in the unit cube."""
@@ -117,6 +129,10 @@ class SearchSpace(ABC):
 
     def relaxed(self) -> "SearchSpace":
         """The same points, with each discrete input encoded as one number that gradients may move."""
+        return self
+
+    def encoded(self, encoding: EncodingName) -> "SearchSpace":
+        """The same points under another encoding. Only a grammar has several."""
         return self
 
     def as_parameter(self) -> "Parameter":

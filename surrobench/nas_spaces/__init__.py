@@ -1,0 +1,70 @@
+"""Grammars, their terms, and the terms' graphs and features. No tensors."""
+
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from surrobench.core.errors import InputError, brief, match, suggest
+from surrobench.core.text import decode, read_bytes
+
+if TYPE_CHECKING:
+    from surrobench.nas_spaces.space import Grammar
+
+GrammarName = Literal[
+    "nb201",
+    "nb201_fixed_macro",
+    "hierarchical_nb201",
+    "hierarchical_nb201_shared",
+    "hierarchical_nb201_nonlinear",
+    "hierarchical_nb201_shared_nonlinear",
+    "hierarchical_nb201_fixed_blocks",
+    "activation",
+    "darts",
+    "nanogpt",
+    "sentiment_head",
+    "nb101",
+    "auto_deeplab",
+    "hierarchical_cell",
+    "mobilenet",
+    "random_graphs",
+]
+GRAMMARS: tuple[str, ...] = get_args(GrammarName)
+MAX_BYTES = 2**18
+
+
+def grammar(
+    name: str | Path, /, *, hyperparameters: Mapping[str, Any] | None = None, encoding: str | None = None
+) -> "Grammar":
+    """A built-in grammar by its name, or a grammar file by its path, as a search space.
+
+    `hyperparameters` adds to those of the file, or replaces them by name. `encoding` is how vector surrogates
+    see a term: "positions", "wl" or "both".
+    """
+    from surrobench.nas_spaces.space import Grammar
+
+    if known := match(name, GRAMMARS):
+        path, label = Path(__file__).with_name("grammars") / f"{known}.grammar", known
+    elif isinstance(name, Path) or (isinstance(name, str) and _names_a_file(name)):
+        path, label = Path(name), str(name)
+    else:
+        raise InputError(f"There is no grammar or file {brief(name)}. {suggest(name, GRAMMARS)}")
+    text = decode(read_bytes(path, MAX_BYTES), label)
+    space = _compiled(label, text) if hyperparameters is None else Grammar(label, text, hyperparameters)
+    return space if encoding is None else space.encoded(encoding)  # type: ignore[arg-type]
+
+
+def _names_a_file(name: str) -> bool:
+    return (
+        bool(name)
+        and "\0" not in name
+        and (not name.isidentifier() or (len(name) < 200 and Path(name).is_file()))
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def _compiled(name: str, text: str) -> "Grammar":
+    """Shared, so that a worker's runs reuse each term's features."""
+    from surrobench.nas_spaces.space import Grammar
+
+    return Grammar(name, text)

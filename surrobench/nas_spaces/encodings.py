@@ -1,0 +1,134 @@
+"""Terms as rows of one length in the unit cube, so that any vector surrogate can model them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import special
+
+from surrobench.nas_spaces.graphs.builder import GraphBuilder
+from surrobench.nas_spaces.graphs.features import GROUP_SHIFT, ROUND_SLOTS, mix
+from surrobench.nas_spaces.graphs.forest import plant, runs
+from surrobench.nas_spaces.language.rules import Rules
+
+BUCKETS = 64
+ROUNDS = 2
+MOST_COLUMNS = 256
+
+
+class Encoding(ABC):
+    """Counts have no useful bound, so they are centred on some reference terms and squashed."""
+
+    dim: int
+
+    def calibrate(self, reference: Sequence[str]) -> None:
+        raw = self._raw(reference)
+        self._centre, self._spread = raw.mean(axis=0), np.maximum(self._spreads(raw.std(axis=0)), 1e-9)
+
+    def __call__(self, derivations: Sequence[str]) -> np.ndarray:
+        return self._squashed(self._raw(derivations))
+
+    def _squashed(self, raw: np.ndarray) -> np.ndarray:
+        return special.expit(1.2 * (raw - self._centre) / self._spread)  # one spread is about 0.27 wide
+
+    @abstractmethod
+    def _raw(self, derivations: Sequence[str]) -> np.ndarray: ...
+
+    @abstractmethod
+    def _spreads(self, deviations: np.ndarray) -> np.ndarray: ...
+
+
+class HashedLabels(Encoding):
+    """Each view's normalised WL counts, hashed with random signs, so that inner products approximate hWL."""
+
+    dim = BUCKETS
+
+    def __init__(self, graphs: GraphBuilder) -> None:
+        self._graphs = graphs
+
+    def _raw(self, derivations: Sequence[str]) -> np.ndarray:
+        features = self._graphs.counts(derivations)
+        terms = np.repeat(np.arange(len(features)), [len(own.keys) for own in features])
+        keys, counts = (np.concatenate(arrays) for arrays in list(zip(*features, strict=True))[:2])
+        views, rounds = np.divmod((keys >> GROUP_SHIFT).astype(np.intp), ROUND_SLOTS)
+        norms = np.sqrt([own.squares[:, : ROUNDS + 1].sum(axis=1) for own in features])
+        signs, buckets = np.divmod((mix(keys) % np.uint64(2 * BUCKETS)).astype(np.intp), BUCKETS)
+        values = (2 * signs - 1) * (rounds <= ROUNDS) * counts / norms[terms, views]
+        return np.bincount(terms * BUCKETS + buckets, values, len(features) * BUCKETS).reshape(-1, BUCKETS)
+
+    def _spreads(self, deviations: np.ndarray) -> np.ndarray:
+        return np.full(BUCKETS, deviations.max())  # one for all, which keeps the distances
+
+
+class Positions(Encoding):
+    """Which production stands at each position of a term, as deep as MOST_COLUMNS allow.
+
+    Productions below that depth are counted under the position that they descend from.
+    """
+
+    def __init__(self, rules: Rules, part: int, arities: np.ndarray) -> None:
+        self._rules, self._arities = rules, arities
+        self._below: dict[tuple[int, int], int] = {}
+        exact: list[tuple[int, int]] = []
+        layer = {0: {rules.parts[part].nonterminal}}
+        columns, pooled = self._choices(layer), self._choices(self._beneath(layer))
+        for _ in range(rules.depth - 1):
+            below, deeper = dict(self._below), dict[int, set[int]]()
+            for position, nonterminals in layer.items():
+                for production in (
+                    p for n in sorted(nonterminals) for p in rules.nonterminals[n].productions
+                ):
+                    for argument, inner in enumerate(production.arguments):
+                        deeper.setdefault(below.setdefault((position, argument), len(below) + 1), set()).add(
+                            inner
+                        )
+            exact = columns + self._choices(deeper)
+            if not deeper or len(below) > 16 * MOST_COLUMNS:
+                break
+            finer = self._choices(self._beneath(deeper))
+            if len(exact) + len(finer) > MOST_COLUMNS:
+                break
+            self._below, layer, columns, pooled = below, deeper, exact, finer
+        self._positions = len(self._below) + 1
+        pairs = columns + [(position + self._positions, number) for position, number in pooled]
+        self._keys = np.sort([position * len(arities) + number for position, number in pairs]).astype(int)
+        self._pooled, self.dim = self._keys >= self._positions * len(arities), len(pairs)
+        self._table = np.tile(
+            np.arange(2 * self._positions) % self._positions + self._positions, (arities.max() + 1, 1)
+        ).T
+        for place, position in self._below.items():
+            self._table[place] = position
+
+    def _choices(self, layer: dict[int, set[int]]) -> list[tuple[int, int]]:
+        """A column for each production at each position, unless its nonterminal has no other."""
+        rules = ((position, self._rules.nonterminals[n]) for position, own in layer.items() for n in own)
+        return [(at, p.number) for at, rule in rules for p in rule.productions if len(rule.productions) > 1]
+
+    def _beneath(self, layer: dict[int, set[int]]) -> dict[int, set[int]]:
+        found: dict[int, set[int]] = {}
+        for position, nonterminals in layer.items():
+            found[position], waiting = set(), list(nonterminals)
+            while waiting:
+                inner = {a for p in self._rules.nonterminals[waiting.pop()].productions for a in p.arguments}
+                waiting += inner - found[position]
+                found[position] |= inner
+        return found
+
+    def _raw(self, derivations: Sequence[str]) -> np.ndarray:
+        forest, rows = plant(derivations, self._arities), np.zeros(len(derivations) * self.dim)
+        symbols, terms, positions = forest.roots, np.arange(len(derivations)), np.zeros(len(derivations), int)
+        while len(symbols) and self.dim:
+            productions = forest.productions[symbols]
+            keys = positions * len(self._arities) + productions
+            columns = np.minimum(np.searchsorted(self._keys, keys), self.dim - 1)
+            rows += np.bincount(terms * self.dim + columns, self._keys[columns] == keys, len(rows))
+            owners, arguments = runs(self._arities[productions])
+            symbols = forest.children[forest.first[symbols][owners] + arguments]
+            terms, positions = terms[owners], self._table[positions[owners], arguments]
+        return rows.reshape(len(derivations), self.dim)
+
+    def _spreads(self, deviations: np.ndarray) -> np.ndarray:
+        return np.maximum(deviations, 0.5)
+
+    def _squashed(self, raw: np.ndarray) -> np.ndarray:
+        return np.where(self._pooled, super()._squashed(raw), raw)

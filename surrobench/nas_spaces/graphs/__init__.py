@@ -1,0 +1,1 @@
+"""Terms as graphs: pruned, folded, counted and drawn."""

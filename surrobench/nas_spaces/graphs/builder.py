@@ -1,0 +1,126 @@
+"""A grammar's terms as graphs: one at a time to look at, or their features by the hundred."""
+
+import functools
+import graphlib
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from surrobench.nas_spaces.graphs.features import Cache, Counts, Degrees, View, count_labels, list_degrees
+from surrobench.nas_spaces.graphs.forest import plant
+from surrobench.nas_spaces.graphs.labelled import Labelled
+from surrobench.nas_spaces.graphs.spans import Expansion
+from surrobench.nas_spaces.graphs.templates import INPUT, OUTPUT, Templates
+from surrobench.nas_spaces.language.checks import leaves
+from surrobench.nas_spaces.language.rules import Rules
+
+DEEPEST_FOLD = 8
+
+
+class Graph(NamedTuple):
+    """What a kernel sees. Nodes are in topological order, from `input` to `output`."""
+
+    labels: tuple[str, ...]
+    arcs: tuple[tuple[int, int], ...]
+
+
+class Operation(NamedTuple):
+    """An edge of a network. It reads one vertex and adds to another; the input is 0 and the output 1."""
+
+    source: int
+    sink: int
+    primitive: str
+    settings: Mapping[str, str]
+
+
+class GraphBuilder:
+    """It takes derivations whose variables are substituted."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self.templates = rules, Templates(rules)
+        start = rules.nonterminals[rules.parts[0].nonterminal].productions[0]
+        self._separate = start.operator if start.operator and start.operator.kind == "separate" else None
+        self.parts = tuple(edge.label for edge in self._separate.edges) if self._separate else ("",)
+        """The names of a term's separate graphs."""
+        tops = start.arguments if self._separate else (rules.parts[0].nonterminal,)
+        self._deepest = functools.cache(self._deepest_level)
+        self.views = tuple(
+            View(part, level, f"{self.parts[part]} {f'F{level}' if level else 'full'}".strip())
+            for part, top in enumerate(tops)
+            for level in (
+                None,
+                *range(min(self._deepest(top, rules.depth - bool(self._separate)), DEEPEST_FOLD), 1, -1),
+            )
+        )
+        """For each part the full graph, then its folds from the finest to the coarsest."""
+        self.counts: Cache[Counts] = Cache(self._count)
+        self.degrees: Cache[Degrees] = Cache(self._degrees)
+
+    def _deepest_level(self, nonterminal: int, room: int) -> int:
+        """At which an operator can stand, or 0."""
+        found = 0
+        for production in self._rules.nonterminals[nonterminal].productions:
+            for own in (
+                leaves(self._rules.parts[production.variable].nonterminal, self._rules)
+                if production.variable
+                else (production,)
+            ):
+                left = self._rules.depth if production.variable else room
+                if own.arguments and left > 1:
+                    found = max(found, len(own.path) + max(self._deepest(a, left - 1) for a in own.arguments))
+        return found
+
+    def _expand(self, derivations: Sequence[str], whole_primitives: bool = False) -> list[Expansion]:
+        forest = plant(derivations, self.templates.arities)
+        roots = [forest.roots]
+        if self._separate:
+            roots = [forest.children[forest.first[forest.roots] + part] for part in range(len(self.parts))]
+        return [Expansion(forest, own, self.templates, whole_primitives) for own in roots]
+
+    def _count(self, derivations: list[str]) -> list[Counts]:
+        expansions, graphs = self._expand(derivations), list[Labelled]()
+        for view in self.views:
+            graphs.append(Labelled(expansions[view.part], view.level, graphs[-1] if view.level else None))
+        return count_labels(graphs, self.views, self.templates.hashes, len(derivations))
+
+    def _degrees(self, derivations: list[str]) -> list[Degrees]:
+        return list_degrees([Labelled(own, None) for own in self._expand(derivations)], len(derivations))
+
+    def graph(self, derivation: str, level: int | None, part: int) -> Graph:
+        labelled, names = Labelled(self._expand([derivation])[part], level), self.templates.names
+        nodes, arcs = labelled.nodes, labelled.arcs()
+        labels = [
+            f"{names[setting].partition('.')[2]}={names[label]}" if setting else names[label]
+            for label, setting in zip(nodes.labels, nodes.settings, strict=True)
+        ]
+        inner = [node for node in _in_order(len(labels), arcs) if node > 1]
+        order = [0, *inner, 1]
+        places = {node: place for place, node in enumerate(order)}
+        return Graph(
+            tuple(labels[node] for node in order), tuple(sorted((places[p], places[q]) for p, q in arcs))
+        )
+
+    def operations(self, derivation: str, part: int) -> tuple[Operation, ...]:
+        expansion = self._expand([derivation], whole_primitives=True)[part]
+        spans = expansion.leaves.where(~np.isin(expansion.leaves.labels, (INPUT, OUTPUT)))
+        links = list(zip(spans.sources.tolist(), spans.sinks.tolist(), strict=True))
+        ranks = {vertex: rank for rank, vertex in enumerate(_in_order(expansion.vertices, links))}
+        numbers, found = {1: 0, 2: 1}, []
+        for edge in sorted(range(len(links)), key=lambda edge: (ranks[links[edge][1]], spans.symbols[edge])):
+            source, sink = (numbers.setdefault(vertex, len(numbers)) for vertex in links[edge])
+            name, at = self.templates.names[spans.labels[edge]], spans.symbols[edge]
+            own = self._rules.productions[ord(derivation[at])]
+            settings = own.operator.edges if own.operator and own.symbol == name else ()
+            values = (self._rules.productions[ord(character)].symbol for character in derivation[at + 1 :])
+            found.append(
+                Operation(source, sink, name, dict(zip((s.label for s in settings), values, strict=False)))
+            )
+        return tuple(found)
+
+
+def _in_order(count: int, links: list[tuple[int, int]]) -> list[int]:
+    sorter = graphlib.TopologicalSorter(dict.fromkeys(range(count), ()))
+    for source, sink in links:
+        sorter.add(sink, source)
+    return list(sorter.static_order())

@@ -1,0 +1,129 @@
+"""What graph kernels need to know of a term: Weisfeiler-Lehman label counts, and degrees.
+
+A label is a hash, so that a term's features depend on that term alone and can be cached. Round r gives
+each node the hash of its label and the sum of its successors' labels, which no order can affect.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from surrobench.nas_spaces.graphs.labelled import Labelled
+
+MAX_ROUNDS = 4
+CHUNK = 256
+CACHE_BYTES = 48 * 2**20
+ROUND_SLOTS = 8
+GROUP_SHIFT, TERM_SHIFT = np.uint64(48), np.uint64(56)
+"""A key is 8 bits of term, 5 of view, 3 of round and 48 of hash. One sort then counts everything."""
+
+
+class View(NamedTuple):
+    """One of the graphs of a term."""
+
+    part: int
+    """Which argument of a `separate` operator."""
+    level: int | None
+    """Of the fold, or None for the full graph."""
+    name: str
+
+    @property
+    def rounds(self) -> int:
+        """The most that are computed. A fold always has this many, as in the paper's code."""
+        return MAX_ROUNDS if self.level is None else min(self.level - 1, 2)
+
+
+class Counts(NamedTuple):
+    keys: np.ndarray
+    """Ascending, and without the term."""
+    counts: np.ndarray
+    squares: np.ndarray
+    """Of shape (views, ROUND_SLOTS): the sum of the squared counts in each round."""
+
+
+class Degrees(NamedTuple):
+    """Of the full graph, ascending."""
+
+    incoming: np.ndarray
+    outgoing: np.ndarray
+
+
+def mix(values: np.ndarray) -> np.ndarray:
+    """The finaliser of SplitMix64: each input bit flips about half of the output's."""
+    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return values ^ values >> np.uint64(31)
+
+
+def count_labels(
+    graphs: Sequence[Labelled], views: Sequence[View], hashes: np.ndarray, terms: int
+) -> list[Counts]:
+    """From each view's graphs of at most CHUNK terms."""
+    found, odd = [], np.uint64(0x9E3779B97F4A7C15)
+    for number, (graph, view) in enumerate(zip(graphs, views, strict=True)):
+        labels = hashes[graph.nodes.labels]
+        if graph.nodes.settings.any():
+            labels = np.where(graph.nodes.settings, mix(labels * odd + hashes[graph.nodes.settings]), labels)
+        owners = graph.nodes.graphs.astype(np.uint64) << TERM_SHIFT
+        for round_ in range(view.rounds + 1):
+            if round_:
+                labels = mix(labels * odd + graph.over_successors(labels))
+            found.append(
+                labels >> np.uint64(16) | owners | np.uint64(number * ROUND_SLOTS + round_) << GROUP_SHIFT
+            )
+    keys = np.concatenate(found)
+    keys.sort()
+    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    keys, counts = keys[starts], np.diff(starts, append=len(keys))
+    squares = np.bincount((keys >> GROUP_SHIFT).astype(np.intp), counts**2, terms * 256)
+    squares = squares.reshape(terms, -1, ROUND_SLOTS)[:, : len(views)]
+    ends = [*np.searchsorted(keys, np.arange(terms, dtype=np.uint64) << TERM_SHIFT).tolist(), len(keys)]
+    keys &= (np.uint64(1) << TERM_SHIFT) - np.uint64(1)
+    counts = counts.astype(np.float32)
+    # Copies, so that one cached term does not keep its whole chunk in memory.
+    return [
+        Counts(keys[start:end].copy(), counts[start:end].copy(), own.copy())
+        for start, end, own in zip(ends[:-1], ends[1:], squares, strict=True)
+    ]
+
+
+def list_degrees(graphs: Sequence[Labelled], terms: int) -> list[Degrees]:
+    """From the full graph of each part. A term's parts count as one graph."""
+    owners = np.concatenate([graph.nodes.graphs for graph in graphs])
+    ends, sides = np.cumsum(np.bincount(owners, minlength=terms))[:-1], []
+    for side in (Labelled.over_predecessors, Labelled.over_successors):
+        degrees = np.concatenate([side(graph, np.ones_like(graph.nodes.graphs)) for graph in graphs])
+        sides.append([own.astype(np.int32) for own in np.split(degrees[np.lexsort((degrees, owners))], ends)])
+    return [Degrees(*both) for both in zip(*sides, strict=True)]
+
+
+T = TypeVar("T", Counts, Degrees)
+
+
+class Cache(Generic[T]):
+    """Computes each term's features once, and forgets the least recently used beyond CACHE_BYTES."""
+
+    def __init__(self, compute: Callable[[list[str]], list[T]]) -> None:
+        self._compute: Callable[[list[str]], list[T]] = compute
+        self._kept: OrderedDict[str, T] = OrderedDict()
+        self.bytes = 0
+
+    def __call__(self, derivations: Sequence[str]) -> list[T]:
+        missing = [derivation for derivation in dict.fromkeys(derivations) if derivation not in self._kept]
+        for start in range(0, len(missing), CHUNK):
+            chunk = missing[start : start + CHUNK]
+            for derivation, features in zip(chunk, self._compute(chunk), strict=True):
+                self._kept[derivation] = features
+                self.bytes += _bytes(derivation, features)
+        found = [self._kept[derivation] for derivation in derivations]
+        for derivation in derivations:
+            self._kept.move_to_end(derivation)
+        while self.bytes > CACHE_BYTES:
+            self.bytes -= _bytes(*self._kept.popitem(last=False))
+        return found
+
+
+def _bytes(derivation: str, features: Counts | Degrees) -> int:
+    return 600 + 2 * len(derivation) + sum(array.nbytes for array in features)

@@ -1,0 +1,134 @@
+"""Expand and prune many terms at once.
+
+Every subterm that is alive *spans* two vertices of its network. The spans of primitives are the
+network's edges. A fold is the spans that stand at one level, so all folds come from one expansion.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from surrobench.nas_spaces.graphs.forest import Forest, runs
+from surrobench.nas_spaces.graphs.templates import INPUT, NOTHING, OUTPUT, ZERO_LABEL, Templates
+from surrobench.nas_spaces.language.operators import MAX_EDGES
+
+
+class Spans(NamedTuple):
+    graphs: np.ndarray
+    sources: np.ndarray
+    sinks: np.ndarray
+    levels: np.ndarray
+    """The root is at level 1."""
+    labels: np.ndarray
+    settings: np.ndarray
+    """For the value of a primitive's setting, the setting's label."""
+    symbols: np.ndarray
+    """Its place in the forest."""
+
+    def where(self, chosen: np.ndarray) -> "Spans":
+        places = np.flatnonzero(chosen)
+        return Spans(*(column[places] for column in self))
+
+    @classmethod
+    def joined(cls, parts: list["Spans"]) -> "Spans":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class Expansion:
+    """Graph g runs from vertex 4g + 1 to 4g + 2. Spans named input and output lie before and after those."""
+
+    def __init__(
+        self, forest: Forest, roots: np.ndarray, templates: Templates, whole_primitives: bool = False
+    ) -> None:
+        """With `whole_primitives`, a primitive with settings is one span, not a chain of them."""
+        self.forest, self.templates = forest, templates
+        self._alive, conducts = self._prune()
+        self._opens = templates.arities > 0
+        if whole_primitives:
+            self._opens &= ~templates.has_settings
+        self.vertices = 4 * len(roots)
+        graphs = np.arange(len(roots))
+        zeros = np.zeros_like(graphs)
+
+        def whole(start: int, labels: np.ndarray) -> Spans:
+            return Spans(graphs, 4 * graphs + start, 4 * graphs + start + 1, zeros + 1, labels, zeros, roots)
+
+        leaves, operators = [whole(0, zeros + INPUT), whole(2, zeros + OUTPUT)], []
+        spans = whole(1, templates.labels[forest.productions[roots]]).where(conducts[roots])
+        opens = self._opens[forest.productions[spans.symbols]]
+        while len(opens) or not operators:
+            leaves.append(spans.where(~opens))
+            operators.append(spans.where(opens))
+            spans, opens = self._open(operators[-1])
+        self.leaves, self._operators = Spans.joined(leaves), Spans.joined(operators)
+
+    def _edges(self, symbols: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each edge of these operators: its owner among them, its bit, and its row in the templates."""
+        productions = self.forest.productions[symbols]
+        owners, bits = runs(self.templates.edge_counts[productions])
+        return owners, bits, self.templates.first_edges[productions][owners] + bits
+
+    def _prune(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each symbol: its edges that lie on a path through it, as bits, and whether it has a path."""
+        forest, templates = self.forest, self.templates
+        labels, counts = templates.labels[forest.productions], templates.edge_counts[forest.productions]
+        conducts, alive = labels != ZERO_LABEL, (1 << counts) - 1
+        parents = np.repeat(np.arange(len(labels)), templates.arities[forest.productions])
+        selects = np.bincount(runs(templates.edge_counts)[0], templates.conditions, len(templates.labels)) > 0
+        doubtful = selects[forest.productions]
+        while True:
+            doubtful[parents[~conducts[forest.children]]] = True
+            symbols = np.flatnonzero(doubtful)
+            if not len(symbols):
+                return alive, conducts
+            owners, bits, rows = self._edges(symbols)
+            slots = forest.first[symbols][owners] + templates.arguments[rows]
+            present = conducts[forest.children[slots]] | (templates.fixed + templates.settings > 0)[rows]
+            chosen = np.flatnonzero(templates.conditions[rows])
+            present[chosen] &= (
+                labels[forest.children[slots[chosen] + 1]] == templates.conditions[rows[chosen]]
+            )
+            masks = np.add.reduceat(present.astype(np.int64) << bits, np.flatnonzero(bits == 0))
+            kinds, inverse = np.unique(forest.productions[symbols] << MAX_EDGES | masks, return_inverse=True)
+            found = [templates.alive(*divmod(kind, 1 << MAX_EDGES)) for kind in kinds.tolist()]
+            alive[symbols] = np.array(found)[inverse]
+            cut = symbols[(alive[symbols] == 0) & conducts[symbols]]
+            if not len(cut):
+                return alive, conducts
+            conducts[cut] = False  # which its parent has yet to learn
+
+    def _open(self, operators: Spans) -> tuple[Spans, np.ndarray]:
+        """The spans of their edges, and which of those are operators in turn."""
+        forest, templates, symbols = self.forest, self.templates, operators.symbols
+        productions = forest.productions[symbols]
+        owners, bits, rows = self._edges(symbols)
+        kept = np.flatnonzero(self._alive[symbols][owners] >> bits & 1)
+        owners, rows = owners[kept], rows[kept]
+
+        inner = templates.inner_nodes[productions]
+        before = (self.vertices + np.cumsum(inner) - inner - 1)[owners]
+        self.vertices += int(inner.sum())
+        sources, sinks = templates.sources[rows], templates.sinks[rows]
+        children = forest.children[forest.first[symbols][owners] + templates.arguments[rows]]
+        fixed, made = templates.fixed[rows], forest.productions[children]
+        spans = Spans(
+            graphs=operators.graphs[owners],
+            sources=np.where(sources == 0, operators.sources[owners], before + sources),
+            sinks=np.where(sinks < 0, operators.sinks[owners], before + sinks),
+            levels=(operators.levels + templates.levels[productions])[owners],
+            labels=np.where(fixed, fixed, templates.labels[made]),
+            settings=templates.settings[rows],
+            symbols=children,
+        )
+        return spans, self._opens[made] & (fixed == NOTHING)
+
+    def fold(self, level: int | None) -> Spans:
+        """The edges when operators at this level stay closed. None opens all."""
+        if level is None:
+            return self.leaves
+        above = level - self._operators.levels
+        productions = self.forest.productions[self._operators.symbols]
+        closed = (above >= 0) & (above < self.templates.levels[productions])
+        labels = self.templates.folded[productions[closed], above[closed]]
+        operators = self._operators.where(closed)._replace(labels=labels)
+        return Spans.joined([self.leaves.where(self.leaves.levels <= level), operators])

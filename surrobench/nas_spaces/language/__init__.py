@@ -1,0 +1,1 @@
+"""From the text of a grammar file to checked rules."""
