@@ -54,7 +54,7 @@ def read_archives(files: Mapping[str, Path], owner: Path) -> Arrays:
 
 def _read_archive(path: Path, default: str) -> dict[str, dict[str, np.ndarray]]:
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return {
                 split: {role: _array(archive, key, path) for role, key in keys.items()}
                 for split, keys in _roles(archive.files, default, path).items()
