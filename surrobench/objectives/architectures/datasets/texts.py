@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +62,12 @@ def read_reviews(files: Mapping[str, Path], owner: Path) -> tuple[Task, Source]:
             labels[split].append(label.casefold())
     if "train" not in texts:
         raise InputError(f"{owner} has no rows in the split train. Add some.")
-    classes = number_classes(_typed(labels, owner), owner)
+    typed = _typed(labels, owner)
+    _, first, counts = np.unique(np.concatenate([*typed.values()]), return_index=True, return_counts=True)
+    if counts.min() == 1:  # most likely a slip, or a row of totals
+        lone = [*chain(*labels.values())][first[counts.argmin()]]
+        raise InputError(f"{owner}: only one row has the label {brief(lone)}. Correct or remove it.")
+    classes = number_classes(typed, owner)
     arrays = {f"{split}_inputs": np.array(found, object) for split, found in texts.items()}
     arrays |= {f"{split}_labels": numbers for split, numbers in classes.items()}
     return Task("reviews", (), int(classes["train"].max()) + 1), Source.of(arrays)

@@ -236,13 +236,14 @@ def test_reviews_are_split_by_file_or_by_column(tmp_path):
         ("a.csv", b'text,label\na,1\n"open,0\nb,1', "line 3: cannot read this row"),
         ("a.csv", b"text,label\na,1\nb,", "line 3: the label is missing"),
         ("a.csv", b"text,label\na,1\nb,0\ntext,label", "'label' is not"),
+        ("a.csv", b"text,label\na,1\nb,0\nc,1\nd,0\nTotal,2", "only one row has the label '2'"),
         ("a.csv", b"text,label,split\na,1,spare", "'spare' is no split"),
         ("a.csv.gz", gzip.compress(b"text,label\n" * 99)[:30], "Cannot unpack"),
         ("a.txt", b"too short", "at least 100"),
         ("a.npz", b"no archive", "numpy.savez"),
         ("a.h5", b"", "no kind of data"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

@@ -3,6 +3,7 @@ import csv
 import gzip
 import pickle
 import sys
+from itertools import islice
 
 import moocore
 import numpy as np
@@ -64,7 +65,7 @@ def test_the_three_sources_agree(shared, cache, dataset):
 
 def test_sizes_are_the_benchmarks_own(shared):
     with gzip.open(shared / "data" / "nb201" / "nb201.csv.gz", "rt") as file:
-        rows = list(csv.DictReader(file))[::50]
+        rows = list(csv.DictReader(islice(file, 0, None, 50)))
     space = NB201().space
     places = [cells.ROWS[space.point(row["arch"])] for row in rows]
     for dataset, classes in [("cifar10", 10), ("cifar100", 100), ("imagenet16", 120)]:
