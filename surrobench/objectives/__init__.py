@@ -1,6 +1,6 @@
 """Things to optimise."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import StrictFloat
 
@@ -8,7 +8,7 @@ from surrobench.core.lookup import Recipe, Registry
 from surrobench.core.settings import NonNegative, Setting
 from surrobench.objectives.base import Objective, check_objective
 from surrobench.objectives.noise import Noisy
-from surrobench.objectives.wrappers import WithReferencePoint
+from surrobench.objectives.wrappers import WithReferencePoint, WithTransform
 
 OBJECTIVES = Registry(
     "objective",
@@ -32,10 +32,14 @@ OBJECTIVES = Registry(
         "nonstationary": "surrobench.objectives.synthetic.toys:Nonstationary",
         "multitask": "surrobench.objectives.synthetic.toys:Multitask",
         "table": "surrobench.objectives.table:Table",
+        "nb201": "surrobench.objectives.architectures.nb201:NB201",
+        "train": "surrobench.objectives.architectures.training.objective:Train",
+        "proxy": "surrobench.objectives.architectures.proxies.objective:Proxy",
     },
     shared=(
         Setting("noise_std", NonNegative, 0.0),
         Setting("reference_point", list[StrictFloat] | None, None),
+        Setting("transform", Literal["log", "none"] | None, None),
     ),
 )
 
@@ -45,6 +49,8 @@ def build_objective(recipe: Recipe) -> Objective:
     check_objective(built, recipe.name)
     if (reference_point := recipe.shared.get("reference_point")) is not None:
         built = WithReferencePoint(built, reference_point)
+    if (transform := recipe.shared.get("transform")) is not None:
+        built = WithTransform(built, transform)
     noise_std = recipe.shared.get("noise_std")
     return Noisy(built, noise_std) if noise_std else built
 
@@ -54,5 +60,6 @@ def objective(name: str | type, /, **settings: Any) -> Objective:
 
     Every objective takes `noise_std`, the standard deviation of seeded Gaussian observation noise.
     One with several optimised outputs takes `reference_point`, which replaces its own.
+    `transform`, "log" or "none", replaces the scale on which surrogates model the values.
     """
     return build_objective(OBJECTIVES.recipe(name, settings))

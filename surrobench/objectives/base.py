@@ -15,9 +15,14 @@ from surrobench.core.parameters import is_number
 from surrobench.core.reference import count_optimised, read_reference_point
 from surrobench.core.space import Point, SearchSpace
 
+CLOCKS = ("rounds", "simulated", "real")
+
 
 class Objective(ABC):
-    """Something to optimise. Its settings are its typed constructor keywords."""
+    """Something to optimise. Its settings are its typed constructor keywords.
+
+    It may have a method `proxy(point, seed=0)`, a cheap score that some baselines need. Larger is better.
+    """
 
     space: SearchSpace
     directions: Sequence[str | None]
@@ -43,6 +48,9 @@ class Objective(ABC):
 
     cheap: bool = False
     """Whether evaluations cost so little that a held-out set may be evaluated: see `loop.held_out`."""
+
+    trains: bool = False
+    """Whether evaluations run PyTorch on a GPU where there is one. Workers then leave the GPU to them."""
 
     output_names: Sequence[str] | None = None
     """What reports call the outputs."""
@@ -106,6 +114,8 @@ def check_objective(objective: Objective, name: str) -> None:
         inspect.signature(objective.evaluate).bind({}, seed=0)
     except TypeError:
         raise InputError(f"{name} needs the method: def evaluate(self, point, seed=0)") from None
+    if not isinstance(objective.clock, str) or objective.clock not in CLOCKS:
+        raise InputError(f'{name}: clock is "rounds", "simulated" or "real"; got {brief(objective.clock)}.')
     optimum = objective.optimum
     if optimum is not None and not (is_number(optimum) and math.isfinite(optimum)):
         raise InputError(

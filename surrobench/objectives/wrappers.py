@@ -17,6 +17,7 @@ _ATTRIBUTES = (
     "transform",
     "clock",
     "cheap",
+    "trains",
     "output_names",
     "notes",
 )
@@ -29,6 +30,8 @@ class Wrapper(Objective):
         self.objective = objective
         for name in _ATTRIBUTES:
             setattr(self, name, getattr(objective, name))
+        if callable(proxy := getattr(objective, "proxy", None)):
+            self.proxy = proxy
 
     def prepare(self) -> None:
         self.objective.prepare()
@@ -48,3 +51,17 @@ class WithReferencePoint(Wrapper):
         super().__init__(objective)
         self.reference_point = tuple(reference_point)
         self.optimum = None
+
+
+class WithTransform(Wrapper):
+    """Surrogates model the values on the user's scale, "log" or "none", whatever the objective's own."""
+
+    def __init__(self, objective: Objective, transform: str) -> None:
+        if transform == "log" and objective.optimum is not None and objective.optimum < 0:
+            raise SettingError(
+                f"The log transform needs values of 0 or more, but the optimum is {objective.optimum:g}. "
+                "Drop the transform.",
+                "transform",
+            )
+        super().__init__(objective)
+        self.transform = None if transform == "none" else transform

@@ -14,6 +14,7 @@ from surrobench.objectives import build_objective
 from surrobench.objectives.base import Objective
 from surrobench.studies.file import STARTER, read_study
 from surrobench.studies.running.coordinator import Coordinator
+from surrobench.studies.running.machine import gpus
 from surrobench.studies.running.progress import show_progress
 from surrobench.studies.running.schedule import Schedule, Task
 from surrobench.studies.store import database
@@ -38,8 +39,8 @@ def run(
     """Run what is missing of a study, and write its report.
 
     `study` is a file, the name of a shipped study, or a mapping with a file's keys. `out` is by default
-    `results/` and the study's name; `workers` is by default the number of cores. `settings` changes the
-    study as `--set` does. With `dry_run`, nothing is run or written.
+    `results/` and the study's name; `workers` is by default the number of cores, or of GPUs if an objective
+    trains on them. `settings` changes the study as `--set` does. With `dry_run`, nothing is run or written.
 
     Returns a row per run, as `status` does. A run that fails raises nothing: its `state` says so.
     """
@@ -58,11 +59,14 @@ def run(
         writer.register(schedule.study, schedule.hashes, schedule.identities)
         tasks = schedule.missing(standings(writer.connection))
         _prepare_objectives(tasks)
-        workers = min(workers or _cores(), len(tasks))
+        found = gpus.find() if tasks else ()
+        workers = min(workers or _default_workers(tasks, len(found)), sum(task.width for task in tasks))
         todo = f"{len(tasks):,} to do on {counted(workers, 'worker')}" if tasks else "all done"
+        todo += f" and {counted(min(len(found), workers), 'GPU')}" if found and _train(tasks) else ""
         say(console, f"{schedule.study.name}: {counted(len(schedule.hashes), 'run')}, {todo}, in {folder}")
+        _note_narrowing(console, tasks, workers)
         with show_progress(tasks, workers, console) as progress:
-            Coordinator(tasks, writer, workers, progress).run()
+            Coordinator(tasks, writer, workers, progress, found).run()
         report(folder, quiet=quiet)
 
     from surrobench.studies.store.reader import status
@@ -114,7 +118,7 @@ def _preview(schedule: Schedule, folder: Path) -> "pd.DataFrame":
     with contextlib.suppress(database.NoResults), database.reading(folder) as connection:
         stored = standings(connection)
     rows = [
-        (t.cell.objective, t.cell.method, t.seed, t.cell.budget, min(t.evaluations, t.cell.budget), _state(t))
+        (t.cell.objective, t.cell.method, t.seed, t.cell.budget, t.evaluations, _state(t))
         for t in schedule.tasks(stored)
     ]
     return pd.DataFrame(rows, columns=["objective", "method", "seed", "budget", "evaluations", "state"])
@@ -132,6 +136,24 @@ def _results_folder(out: str | Path | None, name: str) -> Path:
         if os.path.isfile(part):  # noqa: PTH113
             raise InputError(f"{part} is a file, and results need a folder. Choose another --out.")
     return folder
+
+
+def _note_narrowing(console: Console, tasks: list[Task], workers: int) -> None:
+    if (widest := max((task.width for task in tasks), default=0)) > workers:
+        say(
+            console,
+            f"On the real clock each evaluation in flight takes a worker, so a run will have {workers} in "
+            f"flight, not {widest}. Raise --workers for more.",
+        )
+
+
+def _train(tasks: list[Task]) -> bool:
+    return any(task.cell.trains for task in tasks)
+
+
+def _default_workers(tasks: list[Task], gpu_count: int) -> int:
+    """Two trainings on one GPU could run each other out of memory."""
+    return min(gpu_count, _cores()) if gpu_count and _train(tasks) else _cores()
 
 
 def _cores() -> int:

@@ -21,6 +21,8 @@ from surrobench.studies.plan import Component, Setup
 
 RUN_REVISION = 1
 """Raise it when the initial design, the seeds or the order of a run change."""
+_ADDED_SHARED = {"transform": None}
+"""As a class's `added_settings`, for those that all classes of a kind share."""
 
 
 class Identities:
@@ -38,6 +40,7 @@ class Identities:
             "initial": setup.initial,
             "batch": setup.batch,
             "concurrency": setup.concurrency,
+            "clock": None if setup.clock == "rounds" else setup.clock,
             "evaluation_timeout": setup.evaluation_timeout,
             "time_limit": time_limit,
         }
@@ -60,11 +63,12 @@ def run_hash(identity: Mapping[str, Any], seed: int) -> str:
 def _describe(component: Component) -> dict[str, Any]:
     recipe = component.recipe()
     written = {str(key).strip().lower(): value for key, value in component.settings.items()}
+    given = recipe.settings | _without(_ADDED_SHARED, recipe.shared)
     settings = {
         name: _function(written.get(name.lower()), value, component.folder)
         if callable(value)
         else _plain(value)
-        for name, value in _without_added(recipe.cls, recipe.settings | recipe.shared).items()
+        for name, value in _without_added(recipe.cls, given).items()
     }
     described = {"type": recipe.name, "revision": getattr(recipe.cls, "revision", 1), "settings": settings}
     if not recipe.built_in:
@@ -73,7 +77,10 @@ def _describe(component: Component) -> dict[str, Any]:
 
 
 def _without_added(cls: type, settings: Mapping[str, Any]) -> dict[str, Any]:
-    added = getattr(cls, "added_settings", {})
+    return _without(getattr(cls, "added_settings", {}), settings)
+
+
+def _without(added: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in added or value != added[name]}
 
 

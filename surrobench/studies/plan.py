@@ -43,11 +43,21 @@ class Setup:
     batch: int
     loop: LoopSettings
     concurrency: int = 1
-    """Batches in flight: a step sees the previous `concurrency - 1` batches as pending."""
+    """Batches in flight."""
     evaluation_timeout: float | None = None
     """Seconds after which one evaluation counts as failed."""
     clock: str = "rounds"
     """What decides which evaluations a step has seen: `rounds`, `simulated` or `real`."""
+    held_out: int | None = None
+    """The points on which each step's predictions are scored; None leaves it to the objective.
+
+    It changes no proposal, so it is no part of a run's identity.
+    """
+
+    @property
+    def width(self) -> int:
+        """The most workers that one run can keep busy."""
+        return self.concurrency * self.batch if self.clock == "real" else 1
 
     @property
     def design_size(self) -> int:
@@ -66,6 +76,8 @@ class Cell:
     """Seconds for one run."""
     swept: dict[str, Any]
     """The value here of each swept setting, keyed as `study.batch`, `objective.dim` or `method.depth`."""
+    trains: bool = False
+    """Whether its objective needs its worker's GPU."""
 
 
 @dataclass(frozen=True)

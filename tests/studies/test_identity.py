@@ -25,7 +25,8 @@ def test_hashes_are_pinned():
         {"name": "other", "budget": 500},
         {"surrogates": [{"type": " GP", "label": "mine"}], "objectives": [{"type": "Branin", "label": "b"}]},
         {"initial": 10, "batch": 1, "protocol": "modern", "loop": {"restarts": 10, "ucb_beta": 2}},
-        {"objectives": [{"type": "branin", "noise_std": 0}]},
+        {"objectives": [{"type": "branin", "noise_std": 0, "transform": None}]},
+        {"loop": {"clock": "rounds", "held_out": 64}},
         {"surrogates": ["surrobench.surrogates.gp:MaternGP"]},
     ],
 )
@@ -46,6 +47,9 @@ def test_whatever_can_change_a_result_changes_the_hash():
         {"loop": {"restarts": 2}},
         {"loop": {"concurrency": 2}},
         {"loop": {"evaluation_timeout": 60}},
+        {"loop": {"clock": "simulated"}},
+        {"loop": {"clock": "real"}},
+        {"objectives": [{"type": "branin", "transform": "log"}]},
         {"objectives": ["hartmann6"]},
         {"objectives": [{"type": "branin", "noise_std": 0.1}]},
         {"surrogates": ["ibnn"]},
@@ -94,3 +98,31 @@ def test_a_path_setting_counts_by_its_content(lab):
     assert with_data("first") == with_data("copy") != with_data("edited")
     with pytest.raises(InputError, match="absent"):
         with_data("absent")
+
+
+def test_a_setting_that_is_a_name_or_a_file_counts_by_the_name_or_the_content(lab):
+    lab.plug_in("""
+        from pathlib import Path
+        from typing import Literal
+
+        class Mine(Bowl):
+            def __init__(self, grammar: Literal["cell", "darts"] | Path): pass
+    """)
+
+    def with_grammar(grammar):
+        return digest(objectives=[{"type": "mine.py:Mine", "grammar": grammar}])
+
+    named = with_grammar("cell")
+    for name, text in (("first.txt", "1"), ("copy.txt", "1"), ("cell", "2")):
+        lab.write(name, text)
+    assert with_grammar("first.txt") == with_grammar("copy.txt") != with_grammar("./cell")
+    assert with_grammar(" Cell") == named
+    assert named not in (with_grammar("darts"), with_grammar("./cell"))
+
+
+def test_a_table_keeps_its_hash_until_it_is_given_a_cost(lab):
+    lab.write("t.csv", "x,t,y\n1,1,1\n2,2,2\n")
+    table = {"type": "table", "path": "t.csv", "maximize": "y"}
+    plain, timed = (Schedule(read_study(GP | {"objectives": [table | more]})) for more in ({}, {"cost": "t"}))
+    assert "cost" not in plain.identities[0]["objective"]["settings"]
+    assert (plain.identities[0].get("clock"), timed.identities[0]["clock"]) == (None, "simulated")

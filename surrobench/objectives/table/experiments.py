@@ -7,6 +7,7 @@ from typing import TypeAlias
 from surrobench.core.errors import InputError
 from surrobench.objectives.table.categories import read_categories
 from surrobench.objectives.table.cells import Cell, Column, quote
+from surrobench.objectives.table.names import MEASURED
 from surrobench.objectives.table.numerals import non_numerals, read_numbers
 from surrobench.objectives.table.totals import check_sums
 
@@ -19,10 +20,15 @@ _QUANTITY = re.compile(r"[<>≤≥~≈$€£]? ?[-−+]?\d[\d., ]*([^\d\-]{1,8}|
 
 
 def read_experiments(
-    columns: Sequence[Column], roles: dict[str, str], skip: bool, decimal: str | None, notes: list[str]
+    columns: Sequence[Column],
+    roles: dict[str, str],
+    cost: str | None,
+    skip: bool,
+    decimal: str | None,
+    notes: list[str],
 ) -> tuple[dict[str, Values], dict[str, list[float]]]:
-    """The inputs and the results by column name, each with one value for each row that is kept."""
-    results = [column.name for column in columns if roles.get(column.name) in ("maximize", "minimize")]
+    """The inputs, and the results with the cost, by column name. Each has a value for each row kept."""
+    results = [column.name for column in columns if roles.get(column.name) in MEASURED]
     if len(results) == len(columns):
         raise InputError(
             f"{columns[0].source.name} has no input column: each is a result, ignored or empty. "
@@ -36,6 +42,8 @@ def read_experiments(
     values = read_numbers(numeric, decimal, notes)
     check_sums(numeric, values)
     numbers = {column.name: column_values for column, column_values in zip(numeric, values, strict=True)}
+    if cost is not None:
+        _check_costs(next(column for column in numeric if column.name == cost), numbers[cost])
 
     inputs: dict[str, Values] = {}
     for column in columns:
@@ -46,6 +54,12 @@ def read_experiments(
         elif column.name not in results:
             inputs[column.name] = numbers[column.name]
     return inputs, {name: numbers[name] for name in results}
+
+
+def _check_costs(column: Column, costs: Sequence[float]) -> None:
+    for cell, cost in zip(column.cells, costs, strict=True):
+        if cost < 0:
+            raise column.error(cell, "is negative, but a cost is 0 or more. Correct it.")
 
 
 def _lines_without_result(results: Sequence[Column], skip: bool, notes: list[str]) -> set[int]:

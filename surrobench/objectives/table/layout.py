@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from surrobench.core.errors import InputError
 from surrobench.objectives.table.cells import HEADER_ROWS, Column, Row, Source, Uncomputed, check_size, quote
-from surrobench.objectives.table.names import Request
+from surrobench.objectives.table.names import MEASURED, Request
 from surrobench.objectives.table.numerals import is_numeral
 from surrobench.objectives.table.totals import check_labels
 
@@ -32,7 +32,7 @@ def read_columns(
     roles = request.roles(names, f"{source.name}, {source.unit} {header.line}")
     if not body:
         raise source.error(header.line, "there is nothing below the header. Add a row for each experiment.")
-    results = [index for index, name in enumerate(names) if roles.get(name) in ("maximize", "minimize")]
+    results = [index for index, name in enumerate(names) if roles.get(name) in MEASURED]
     _check_above(source, head[: head.index(header)], header, results[0])
 
     lines = [row.line for row in body]

@@ -14,6 +14,10 @@ Name: TypeAlias = str | int | float
 
 Names: TypeAlias = Name | list[Name] | None
 
+DIRECTIONS = ("maximize", "minimize")
+MEASURED = (*DIRECTIONS, "cost")
+"""The settings that name what an experiment gave, as against what was chosen for it."""
+
 
 def spellings(asked: Name, names: Iterable[str]) -> list[str]:
     """The distinct names that `asked` may mean: its exact self, or else those that differ only in form."""
@@ -44,7 +48,7 @@ class Request:
 
     @property
     def results(self) -> list[Name]:
-        return [name for setting, name in self.named if setting in ("maximize", "minimize")]
+        return [name for setting, name in self.named if setting in DIRECTIONS]
 
     def header(self, rows: Sequence[Row]) -> Row | None:
         """The widest row that names a result column. A title may name one too, but is narrower."""
@@ -56,7 +60,7 @@ class Request:
         return max(found, key=lambda row: row.span, default=None)
 
     def roles(self, names: Sequence[str], place: str) -> dict[str, str]:
-        """For each column that is named, the setting that names it."""
+        """For each column that is named, the setting that names it. A result may be the cost too."""
         roles: dict[str, str] = {}
         for setting, asked in self.named:
             found = spellings(asked, names)
@@ -71,9 +75,10 @@ class Request:
                     f"{quote(found[1])}. Write it exactly, in quotes.",
                     setting,
                 )
-            if roles.setdefault(found[0], setting) != setting:
+            role = roles.setdefault(found[0], setting)
+            if role != setting and not (setting == "cost" and role in DIRECTIONS):
                 raise SettingError(
-                    f"{place}: {quote(found[0])} is under both {roles[found[0]]} and {setting}. Remove one.",
+                    f"{place}: {quote(found[0])} is under both {role} and {setting}. Remove one.",
                     setting,
                 )
         return roles

@@ -35,6 +35,9 @@ class Problem:
     component: Component
     space: SearchSpace
     facts: ObjectiveFacts
+    clock: str
+    trains: bool
+    has_proxy: bool
 
 
 @dataclass
@@ -50,6 +53,7 @@ class Planner:
     def cell(self, objective: Variant, problem: Problem, method: Variant, override: Choices) -> Cell:
         inherited = {key: choice for key, choice in objective.choices.items() if not is_setting(key)}
         choices = {**inherited, **method.choices, **override}
+        clock, held_out = _value(choices, "loop.clock"), _value(choices, "loop.held_out")
         setup = Setup(
             objective=problem.component,
             method=self._method(method, choices, objective, problem),
@@ -58,6 +62,8 @@ class Planner:
             loop=self._loop(choices),
             concurrency=_value(choices, "loop.concurrency"),
             evaluation_timeout=_value(choices, "loop.evaluation_timeout"),
+            clock=problem.clock if clock == "auto" else clock,
+            held_out=None if held_out == "auto" else held_out,
         )
         if setup.method.kind == "surrogate":
             with blamed(method.entry.node, f"{method.owner} cannot optimise {objective.owner}"):
@@ -68,7 +74,7 @@ class Planner:
             for name, key in variant.swept.items()
         }
         budget, time_limit = _value(choices, "budget"), _value(choices, "time_limit")
-        return Cell(objective.label, method.label, setup, budget, time_limit, swept)
+        return Cell(objective.label, method.label, setup, budget, time_limit, swept, problem.trains)
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
         """What `make` gave for this key the first time, be it a value or a mistake."""
@@ -100,6 +106,12 @@ class Planner:
             loop = self._loop(choices)
             with blamed(method.entry.node, f"{method.owner} cannot model {objective.owner}"):
                 built.check_space(searched_space(problem.space, loop))
+        if getattr(built, "needs_proxy", False) and not problem.has_proxy:
+            raise method.entry.node.error(
+                f"{method.owner} ranks networks by a zero-cost proxy, which {objective.owner} does not have. "
+                "Use an objective that has one, such as train, or give yours the method "
+                "proxy(point, seed=0)."
+            )
         return component
 
     def _loop(self, choices: Choices) -> LoopSettings:
@@ -180,4 +192,5 @@ def _build_problem(component: Component, variant: Variant) -> Problem:
             transform=objective.transform,
             grammar=getattr(objective.space, "source", None),
         )
-    return Problem(component, objective.space, facts)
+    has_proxy = callable(getattr(objective, "proxy", None))
+    return Problem(component, objective.space, facts, objective.clock, bool(objective.trains), has_proxy)

@@ -15,12 +15,14 @@ from surrobench.bo_loop.settings import MAX_BATCH, LoopSettings
 from surrobench.core.errors import InputError, brief, describe, match, suggest
 from surrobench.core.lookup import PROTOCOLS
 from surrobench.core.settings import Positive, Setting, settings_of
+from surrobench.objectives.base import CLOCKS
 from surrobench.studies.file import slips
 from surrobench.studies.file.mistakes import Mistakes
 from surrobench.studies.file.tree import Node, fields
 
 MAX_BUDGET = 1_000_000
 MAX_CONCURRENCY = 256
+MAX_HELD_OUT = 10_000
 
 
 def _by_name(*settings: Setting) -> dict[str, Setting]:
@@ -36,7 +38,9 @@ RUN = _by_name(
 )
 SCHEDULING = _by_name(
     Setting("concurrency", Annotated[int, Field(ge=1, le=MAX_CONCURRENCY)], 1),
+    Setting("clock", Literal[("auto", *CLOCKS)], "auto"),
     Setting("evaluation_timeout", Positive | None, None),
+    Setting("held_out", Annotated[int, Field(ge=0, le=MAX_HELD_OUT)] | Literal["auto"], "auto"),
 )
 LOOP = settings_of(LoopSettings) | SCHEDULING
 RUN_KEYS = (*RUN, "loop")

@@ -17,17 +17,17 @@ from surrobench.studies.store.records import EvaluationRecord
 
 
 def evaluate(objective: Objective, point: Point, number: int, seed: int, outputs: int) -> EvaluationRecord:
-    start = time.perf_counter()
+    start, cost = time.perf_counter(), None
     try:
         given = objective.evaluate(copy.deepcopy(point), seed=seed)
         seconds = time.perf_counter() - start
         result = given if isinstance(given, Result) else Result(given)
+        cost = None if result.cost is None else float(result.cost)
         values = read_value(result.values, outputs)
         check_transform(objective.transform, values)
         extras = json.dumps(_plain(result.extras)) if result.extras else None
     except (Exception, SystemExit) as error:
-        return EvaluationRecord(number, time.perf_counter() - start, cause=cause_of(error))
-    cost = None if result.cost is None else float(result.cost)
+        return EvaluationRecord(number, time.perf_counter() - start, cost=cost, cause=cause_of(error))
     if not np.isfinite(values).all():
         cause = f"The objective returned {', '.join(map(str, values))}."
         return EvaluationRecord(number, seconds, cost=cost, cause=cause, extras=extras)

@@ -8,31 +8,56 @@ from surrobench.studies.store.records import EvaluationRecord, Log, StepRecord
 
 
 @dataclass(frozen=True)
+class CarryOn:
+    """Take a run from the end of its log to its budget."""
+
+    log: Log
+    budget: int
+    seconds_left: float
+
+
+@dataclass(frozen=True)
+class Propose:
+    """Make the step that follows the log, seeing all of its results."""
+
+    log: Log
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    number: int
+    key: str
+
+
+Work: TypeAlias = CarryOn | Propose | Evaluate
+
+
+@dataclass(frozen=True)
 class Job:
-    """A run to carry on with."""
+    """All that a worker needs, so that any worker will do."""
 
     setup: Setup
+    time_limit: float | None
     identity: dict[str, Any]
     seed: int
-    budget: int
-    time_limit: float | None
-    spent: float
-    """Seconds of the time limit that are used up."""
-    log: Log
+    work: Work
 
 
 @dataclass(frozen=True)
 class Evaluating:
     """Sent before each evaluation, so that a hang or a crash can be laid at its door."""
 
-    seconds_allowed: float
-    cause_if_late: str
+    number: int
+    started: float | None = None
+    """When, on the simulated clock."""
 
 
 @dataclass(frozen=True)
 class Ended:
+    """The last message of every job."""
+
     ending: str | None = None
-    """None if the run reached its budget."""
+    """None if the work is done."""
     cause: str | None = None
 
 

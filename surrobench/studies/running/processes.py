@@ -12,10 +12,14 @@ import signal
 import subprocess
 import sys
 import threading
-from typing import IO, Any
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, TypeAlias
 
 from surrobench.studies.running import compile_cache
+from surrobench.studies.running.machine import gpus
 from surrobench.studies.running.messages import Message
+
+Inbox: TypeAlias = "queue.SimpleQueue[tuple[WorkerProcess, Message | None]]"
 
 # The pipes move to private descriptors first, so that a plug-in's print or input cannot touch them.
 _BOOTSTRAP = """
@@ -39,26 +43,57 @@ def worker_environment() -> dict[str, str]:
     defaults = {
         "JAX_COMPILATION_CACHE_DIR": str(compile_cache.folder()),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # workers may share a GPU
+        "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # a GPU may be shared with other workers, or with PyTorch
     }
     return defaults | dict(os.environ) | ONE_THREAD | {"PYTHONHASHSEED": "0"}
+
+
+class Workers:
+    """Numbered slots. Each starts its worker when it first has work, and gives any successor the same GPU."""
+
+    def __init__(self, inbox: Inbox, gpus: Sequence[str]) -> None:
+        self._inbox, self._gpus = inbox, gpus
+        self._workers: dict[int, WorkerProcess] = {}
+        self._slots: dict[WorkerProcess, int] = {}
+
+    def ready(self, slot: int, trains: bool) -> "WorkerProcess":
+        """The slot's worker, set up for an objective that trains or one that does not."""
+        devices = gpus.environment(self._gpus, slot, trains)
+        if slot not in self._workers or self._workers[slot].devices != devices:
+            self.stop(slot)
+            self._workers[slot] = WorkerProcess(self._inbox, devices)
+            self._slots[self._workers[slot]] = slot
+        return self._workers[slot]
+
+    def slot_of(self, worker: "WorkerProcess") -> int | None:
+        """None once it has been stopped."""
+        return self._slots.get(worker)
+
+    def stop(self, slot: int) -> str | None:
+        """End the slot's worker, if it has one, and say how it ended."""
+        if (worker := self._workers.get(slot)) is None:
+            return None
+        how = worker.stop()
+        del self._workers[slot], self._slots[worker]
+        return how
 
 
 class WorkerProcess:
     """Puts `(self, message)` in the inbox for all that the worker says, then `(self, None)` at its end."""
 
-    def __init__(self, inbox: "queue.SimpleQueue[tuple[WorkerProcess, Message | None]]") -> None:
+    def __init__(self, inbox: Inbox, devices: Mapping[str, str]) -> None:
+        self.devices = dict(devices)
         self._process = subprocess.Popen(
             [sys.executable, "-u", "-P", "-c", _BOOTSTRAP, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=worker_environment(),
+            env=worker_environment() | self.devices,
             start_new_session=True,  # Ctrl-C goes to the coordinator alone
         )
         threading.Thread(target=self._listen, args=(self._process.stdout, inbox), daemon=True).start()
         threading.Thread(target=self._watch, daemon=True).start()
 
-    def _listen(self, pipe: IO[bytes], inbox: "queue.SimpleQueue[Any]") -> None:
+    def _listen(self, pipe: IO[bytes], inbox: Inbox) -> None:
         with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
                 inbox.put((self, pickle.load(pipe)))

@@ -1,100 +1,152 @@
-"""One run, from where its log ends to its budget."""
+"""One run, as a worker holds it."""
 
-import functools
+import dataclasses
 import json
 import math
-import platform
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 
 import numpy as np
 
-import surrobench
 from surrobench.bo_loop.history import History
 from surrobench.bo_loop.loop import Loop, searched_space
+from surrobench.core.errors import InputError
 from surrobench.core.outputs import read_directions
 from surrobench.core.seeds import draw_seed, generator
+from surrobench.core.space import Point
 from surrobench.objectives.base import Objective
+from surrobench.studies.plan import Setup
+from surrobench.studies.running import clocks
 from surrobench.studies.running.evaluation import evaluate
-from surrobench.studies.running.messages import Ended, Evaluating, Job, Message
-from surrobench.studies.store.records import StepRecord
-
-PACKAGES = ("numpy", "scipy", "jax", "jaxlib", "flax", "numpyro", "optax", "torch", "botorch", "sklearn")
+from surrobench.studies.running.machine import environment
+from surrobench.studies.running.messages import CarryOn, Ended, Evaluate, Evaluating, Message, Propose, Work
+from surrobench.studies.store.records import EvaluationRecord, Log, Outcome, StepRecord
 
 
 class Run:
-    """Replays what the log holds, and computes the rest. Either way the history is the same.
+    """Replays what a log holds, and computes what follows. Either way the history is the same.
 
-    Step 0 is the initial design. Step `s` has been told the values of all steps up to
-    `s - concurrency`, and of step 0; the steps between are pending.
+    Step 0 is the initial design. A run takes one `CarryOn`, or any number of `Propose` and `Evaluate`.
     """
 
-    def __init__(self, job: Job, objective: Objective) -> None:
-        self.job, self.objective, setup = job, objective, job.setup
+    def __init__(self, setup: Setup, seed: int, objective: Objective) -> None:
+        self.setup, self.seed, self.objective = setup, seed, objective
         space = searched_space(objective.space, setup.loop)
         next(space.design(generator(0)))  # loads its libraries, which a worker's first run must not pay for
-        seed_globals(job.seed)
+        seed_globals(seed)
         self.history = History(space, read_directions(objective.directions), objective.noisy)
-        method, corner = setup.method.recipe().build(), objective.reference_point
-        self.loop = Loop(method, setup.loop, job.seed, setup.initial, objective.transform, corner)
-        self.values = list(job.log.values)
-        self.seconds_left = math.inf if job.time_limit is None else job.time_limit - job.spent
+        method = setup.method.recipe().build()
+        if getattr(method, "needs_proxy", False):
+            method.bind(objective.proxy)  # type: ignore[attr-defined]
+        patient, corner = setup.clock != "rounds", objective.reference_point
+        self.loop = Loop(method, setup.loop, seed, setup.initial, objective.transform, corner, patient)
+        self._steps = 0
+        self._forecaster = None
+        if setup.method.kind == "surrogate":
+            from surrobench.studies.running.forecasts import Forecaster  # slow to import
 
-    def messages(self) -> Iterator[Message]:
+            self._forecaster = Forecaster(objective, setup.held_out)
+
+    def messages(self, work: Work) -> Iterator[Message]:
         """The caller must store each step's record before it asks for the next message."""
-        history, job = self.history, self.job
-        ends: list[int] = []
-        told = 0
-        while len(self.values) < job.budget:
-            step = len(ends)
-            for index in range(told, ends[max(step - job.setup.concurrency, 0)] if ends else 0):
-                history.tell(
-                    history.points[index], np.array(self.values[index] or [math.nan] * len(history.signs))
-                )
-                told = index + 1
-            if step < len(job.log.steps):
-                for key in job.log.steps[step]:
-                    history.add(history.space.point(json.loads(key)))
+        ending = None
+        match work:
+            case CarryOn():
+                ending = yield from self._carry_on(work)
+            case Propose(log):
+                self._catch_up(log)
+                if self.history.exhausted:
+                    ending = "exhausted"
+                else:
+                    yield self._propose()
+            case Evaluate(number, key):
+                yield Evaluating(number)
+                yield self._evaluate(number, self._point(key))
+        yield Ended(ending)
+
+    def _carry_on(self, work: CarryOn) -> Generator[Message, None, str | None]:
+        """Evaluate in the order proposed. The clock decides which values each step is told."""
+        setup, history, left = self.setup, self.history, work.seconds_left
+        outcomes, simulated = dict(work.log.outcomes), setup.clock == "simulated"
+        clock = (
+            clocks.Simulated(setup.concurrency, setup.batch)
+            if simulated
+            else clocks.Rounds(setup.concurrency)
+        )
+        while len(history) < work.budget:
+            first = len(history) + 1
+            self._tell(clock.next_step(len(history)), outcomes)
+            if self._steps < len(work.log.steps):
+                self._replay(work.log.steps[self._steps])
+            elif left <= 0:
+                return "out_of_time"
             elif history.exhausted:
-                yield Ended("exhausted")
-                return
-            elif self.seconds_left > 0:
-                yield self._propose(step, told)
-            ends.append(len(history))
-            yield from self._evaluate_proposals()
-            if self.seconds_left <= 0 and len(self.values) < job.budget:
-                yield Ended("out_of_time")
-                return
-        yield Ended()
+                return "exhausted"
+            else:
+                step = self._propose()
+                left -= step.counted_seconds
+                yield step
+            for number in range(first, min(len(history), work.budget) + 1):
+                started = clock.start()
+                if number not in outcomes:
+                    if left <= 0:
+                        return "out_of_time"
+                    yield Evaluating(number, started)
+                    record = self._evaluate(number, history.points[number - 1])
+                    record = record if started is None else _timed(record, started)
+                    outcomes[number] = record.outcome
+                    left -= record.seconds
+                    yield record
+                clock.finish(number, outcomes[number].finished)
+        return None
 
-    def _propose(self, step: int, told: int) -> StepRecord:
-        setup, first = self.job.setup, len(self.history) + 1
-        seed_globals(draw_seed(generator(self.job.seed, "globals", step)))
-        made = self.loop.step(self.history, setup.batch if step else setup.design_size)
-        self.seconds_left -= made.seconds["fit"] + made.seconds["search"]
-        keys = [self.history.space.key(point) for point in made.points]
-        loaded = tuple(name for name in PACKAGES if name in sys.modules)
-        return StepRecord(step, told, first, keys, made.seconds, made.diagnostics, _environment(loaded))
+    def _catch_up(self, log: Log) -> None:
+        """A log only grows, so what this worker has seen of it still holds."""
+        for keys in log.steps[self._steps :]:
+            self._replay(keys)
+        arrived = list(log.outcomes)[len(self.history.arrivals) :]
+        # A lone batch is told as proposed, so that its run is the one that rounds give.
+        self._tell(arrived if self.setup.concurrency > 1 else sorted(arrived), log.outcomes)
 
-    def _evaluate_proposals(self) -> Iterator[Message]:
-        while len(self.values) < min(len(self.history), self.job.budget) and self.seconds_left > 0:
-            number = len(self.values) + 1
-            yield self._evaluating()
-            seed = draw_seed(generator(self.job.seed, "evaluation", number))
-            seed_globals(seed)
-            record = evaluate(
-                self.objective, self.history.points[number - 1], number, seed, len(self.history.signs)
-            )
-            self.values.append(record.observed)
-            self.seconds_left -= record.seconds
-            yield record
+    def _replay(self, keys: list[str]) -> None:
+        for key in keys:
+            self.history.add(self._point(key))
+        self._steps += 1
 
-    def _evaluating(self) -> Evaluating:
-        timeout, stopped = self.job.setup.evaluation_timeout or math.inf, "The evaluation was stopped at the"
-        if timeout <= self.seconds_left:
-            return Evaluating(timeout, f"{stopped} evaluation_timeout of {timeout:g} s.")
-        return Evaluating(self.seconds_left, f"{stopped} run's time_limit of {self.job.time_limit:g} s.")
+    def _point(self, key: str) -> Point:
+        return self.history.space.point(json.loads(key))
+
+    def _tell(self, numbers: Iterable[int], outcomes: dict[int, Outcome]) -> None:
+        history = self.history
+        for number in numbers:
+            values = outcomes[number].observed or [math.nan] * len(history.signs)
+            history.tell(history.points[number - 1], np.array(values))
+
+    def _propose(self) -> StepRecord:
+        history, step, first = self.history, self._steps, len(self.history) + 1
+        seed_globals(draw_seed(generator(self.seed, "globals", step)))
+        made = self.loop.step(history, self.setup.batch if step else self.setup.design_size)
+        self._steps += 1
+        keys, told = [history.space.key(point) for point in made.points], len(history.arrivals)
+        diagnostics = made.diagnostics | (self._forecaster.notes(made, history) if self._forecaster else {})
+        return StepRecord(step, told, first, keys, made.seconds, diagnostics, environment.of_step())
+
+    def _evaluate(self, number: int, point: Point) -> EvaluationRecord:
+        seed = draw_seed(generator(self.seed, "evaluation", number))
+        seed_globals(seed)
+        record = evaluate(self.objective, point, number, seed, len(self.history.signs))
+        return dataclasses.replace(record, environment=environment.of_evaluation())
+
+
+def _timed(record: EvaluationRecord, started: float) -> EvaluationRecord:
+    """On the simulated clock. A failure that states no cost takes no time."""
+    if record.cost is None and record.cause is None:
+        raise InputError(
+            f"The simulated clock needs each evaluation's cost, but evaluation {record.evaluation} has none. "
+            "Return sb.Result(value, cost=seconds), or set loop.clock to rounds."
+        )
+    return dataclasses.replace(record, finished=started + (record.cost or 0))
 
 
 def seed_globals(seed: int) -> None:
@@ -103,11 +155,3 @@ def seed_globals(seed: int) -> None:
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
         torch.manual_seed(seed)
-
-
-@functools.cache
-def _environment(loaded: tuple[str, ...]) -> str:
-    device = sys.modules["jax"].devices()[0].device_kind if "jax" in loaded else "cpu"
-    versions = {name: getattr(sys.modules[name], "__version__", None) for name in loaded}
-    versions |= {"surrobench": surrobench.__version__, "python": platform.python_version()}
-    return json.dumps({"versions": versions, "platform": platform.platform(), "device": device})

@@ -11,14 +11,16 @@ from surrobench.studies.store.records import Standing
 
 @dataclass(eq=False)
 class Task:
-    """A run. The coordinator keeps the last three fields up to date."""
+    """A run. The coordinator keeps `evaluations` and `ending` up to date."""
 
     digest: str
     cell: Cell
     seed: int
     identity: dict[str, Any]
     evaluations: int
+    """Those within the budget."""
     seconds: float
+    """What its stored steps and evaluations took, in all."""
     ending: str | None
 
     @property
@@ -28,9 +30,12 @@ class Task:
     @property
     def left(self) -> int:
         """Evaluations still to make. A failed run is tried again by the next `run`."""
-        return (
-            0 if self.ending in ("exhausted", "out_of_time") else max(self.cell.budget - self.evaluations, 0)
-        )
+        return 0 if self.ending in ("exhausted", "out_of_time") else self.cell.budget - self.evaluations
+
+    @property
+    def width(self) -> int:
+        """The most workers that what is left can keep busy."""
+        return min(self.cell.setup.width, self.left)
 
 
 class Schedule:
@@ -49,9 +54,8 @@ class Schedule:
         tasks = []
         for (position, seed), digest in self.hashes.items():
             at, cell = standings.get(digest, Standing()), self.study.cells[position]
-            tasks.append(
-                Task(digest, cell, seed, self.identities[position], at.evaluations, at.seconds, at.ending)
-            )
+            done = at.within(cell.budget)
+            tasks.append(Task(digest, cell, seed, self.identities[position], done, at.seconds, at.ending))
         return tasks
 
     def missing(self, standings: Mapping[str, Standing]) -> list[Task]:

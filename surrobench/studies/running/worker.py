@@ -15,7 +15,7 @@ from surrobench.objectives.base import Objective
 from surrobench.studies.identity import Identities
 from surrobench.studies.running import compile_cache
 from surrobench.studies.running.causes import cause_of
-from surrobench.studies.running.messages import Ended, Job, Message
+from surrobench.studies.running.messages import CarryOn, Ended, Job, Message
 from surrobench.studies.running.run import Run, seed_globals
 from surrobench.studies.store.records import StepRecord
 
@@ -56,17 +56,27 @@ class Runner:
 
     def __init__(self) -> None:
         self._kept: tuple[dict[str, Any], Objective] | None = None
+        self._latest: tuple[tuple[dict[str, Any], int], Run] | None = None
         self._shape: tuple[int, int] | None = None
 
     def messages(self, job: Job) -> Iterator[Message]:
         try:
-            if Identities().of(job.setup, job.time_limit) != job.identity:
-                raise SurrobenchError(
-                    "A table or plug-in file changed after the study started. Run it again."
-                )
-            yield from Run(job, self._objective(job)).messages()
+            yield from self._run(job).messages(job.work)
         except (Exception, SystemExit) as error:
+            self._latest = None
             yield Ended("failed", cause_of(error))
+
+    def _run(self, job: Job) -> Run:
+        """A run that comes in pieces is kept between them, and its objective with it."""
+        in_pieces, name = not isinstance(job.work, CarryOn), (job.identity, job.seed)
+        if in_pieces and self._latest is not None and self._latest[0] == name:
+            return self._latest[1]
+        self._latest = None
+        if Identities().of(job.setup, job.time_limit) != job.identity:
+            raise SurrobenchError("A table or plug-in file changed after the study started. Run it again.")
+        run = Run(job.setup, job.seed, self._objective(job))
+        self._latest = (name, run) if in_pieces else None
+        return run
 
     def _objective(self, job: Job) -> Objective:
         if self._kept is not None and self._kept[0] == job.identity["objective"]:
@@ -78,7 +88,7 @@ class Runner:
         # A user's objective may keep state, which must not pass from one run to the next.
         self._kept = (job.identity["objective"], objective) if recipe.built_in else None
         shape = objective.space.dim, len(objective.directions)
-        if shape != self._shape and "jax" in sys.modules:
+        if self._shape not in (None, shape) and "jax" in sys.modules:
             sys.modules["jax"].clear_caches()  # code compiled for another shape would only take up memory
         self._shape = shape
         return objective

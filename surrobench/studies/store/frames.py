@@ -32,12 +32,12 @@ _RUNS = """
     WHERE m.cell = :cell GROUP BY m.seed ORDER BY m.seed
 """
 _STEPS = """
-    SELECT m.seed, s.diagnostics, count(*) FROM members m JOIN steps s USING (run)
+    SELECT m.seed, s.tallied, count(*) FROM members m JOIN steps s USING (run)
     WHERE m.cell = :cell AND s.step <= (
         SELECT step FROM proposals p WHERE p.run = m.run AND p.evaluation <= :budget
         ORDER BY p.evaluation DESC LIMIT 1
     )
-    GROUP BY m.seed, s.diagnostics
+    GROUP BY m.seed, s.tallied
 """
 _EVALUATIONS = """
     SELECT m.seed, e.evaluation, e.observed, e.noiseless, p.step, e.finished, e.seconds AS evaluation_seconds,
@@ -76,7 +76,6 @@ class Tally:
 
 def read_tally(connection: sqlite3.Connection, cell: StoredCell) -> Tally:
     tally = Tally()
-    # Parsed here, because SQLite's JSON functions refuse a NaN among the diagnostics.
     for seed, text, steps in connection.execute(_STEPS, {"cell": cell.cell, "budget": cell.budget}):
         diagnostics = json.loads(text)
         for name, count in diagnostics.get("rescues", {}).items():

@@ -1,7 +1,7 @@
 """What a run produces, as it travels from a worker to the store and back on resuming."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,19 @@ class StepRecord:
     diagnostics: dict[str, Any]
     environment: str
 
+    @property
+    def counted_seconds(self) -> float:
+        """What counts against a time limit."""
+        return self.seconds["fit"] + self.seconds["search"]
+
+
+class Outcome(NamedTuple):
+    """What later steps need of an evaluation."""
+
+    observed: list[float] | None
+    """None if it failed."""
+    finished: float | None
+
 
 @dataclass(frozen=True)
 class EvaluationRecord:
@@ -31,6 +44,12 @@ class EvaluationRecord:
     """JSON."""
     finished: float | None = None
     """Seconds on the run's clock. None under the clock of rounds."""
+    environment: str | None = None
+    """None if its worker did not live to say."""
+
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome(self.observed, self.finished)
 
 
 @dataclass
@@ -39,14 +58,21 @@ class Log:
 
     steps: list[list[str]] = field(default_factory=list)
     """Each step's points, as JSON keys."""
-    values: list[list[float] | None] = field(default_factory=list)
-    """Each evaluation's observed values, or None if it failed."""
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    """By the number of the evaluation, in the order stored."""
 
 
 @dataclass(frozen=True)
 class Standing:
     """How far a run has got."""
 
-    evaluations: int = 0
+    reached: int = 0
+    """The highest number among its evaluations."""
     seconds: float = 0.0
     ending: str | None = None
+    gaps: tuple[int, ...] = ()
+    """The lower numbers that have no result, as a run on the real clock leaves when it is stopped."""
+
+    def within(self, budget: int) -> int:
+        """How many of the first `budget` evaluations are stored."""
+        return min(self.reached, budget) - sum(gap <= budget for gap in self.gaps)

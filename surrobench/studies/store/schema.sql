@@ -14,18 +14,19 @@ CREATE TABLE environments (
     description TEXT NOT NULL UNIQUE  -- JSON: package versions, platform and device
 );
 
--- Step 0 proposes the initial design.
+-- Step 0 proposes the initial design. Rows can be long, which WITHOUT ROWID would store wastefully.
 CREATE TABLE steps (
     run INTEGER NOT NULL REFERENCES runs,
     step INTEGER NOT NULL,
-    told INTEGER NOT NULL,      -- how many evaluations, in order of arrival, the step had seen
+    told INTEGER NOT NULL,      -- how many evaluations the step had seen: the first by finished, then arrival
     compile_seconds REAL NOT NULL,
     fit_seconds REAL NOT NULL,
     search_seconds REAL NOT NULL,
-    diagnostics TEXT NOT NULL,  -- JSON: an object; its "rescues" counts numerical rescues by name
     environment INTEGER NOT NULL REFERENCES environments,
+    tallied TEXT NOT NULL,      -- JSON: a copy of the few diagnostics that are added up over steps
+    diagnostics TEXT NOT NULL,  -- JSON: an object; its "rescues" counts numerical rescues by name
     PRIMARY KEY (run, step)
-) WITHOUT ROWID;
+);
 
 -- A proposal is stored before it is evaluated.
 CREATE TABLE proposals (
@@ -40,7 +41,7 @@ CREATE TABLE proposals (
 CREATE TABLE evaluations (
     run INTEGER NOT NULL,
     evaluation INTEGER NOT NULL,
-    arrival INTEGER NOT NULL,   -- from 1, in the order finished
+    arrival INTEGER NOT NULL,   -- from 1, in the order stored
     status TEXT NOT NULL CHECK (status IN ('ok', 'failed')),
     observed TEXT,              -- JSON: one number per output, in natural units; NULL if failed
     noiseless TEXT,             -- JSON: the same before noise was added; NULL if none was
@@ -49,6 +50,7 @@ CREATE TABLE evaluations (
     finished REAL,              -- seconds on the run's clock; NULL under the clock of rounds
     cause TEXT,                 -- why it failed
     extras TEXT,                -- JSON: an object, or NULL
+    environment INTEGER REFERENCES environments,  -- NULL if its worker died or was stopped
     PRIMARY KEY (run, evaluation),
     FOREIGN KEY (run, evaluation) REFERENCES proposals
 ) WITHOUT ROWID;

@@ -13,9 +13,22 @@ import filelock
 from surrobench.core.errors import InputError
 from surrobench.studies.plan import Cell, Study
 from surrobench.studies.store import database
-from surrobench.studies.store.records import EvaluationRecord, Log, Standing, StepRecord
+from surrobench.studies.store.records import EvaluationRecord, Log, Outcome, Standing, StepRecord
 
 LOCK_NAME = ".lock"
+TALLIED = ("rescues", "search", "flat", "imputed", "differentiable")
+"""The diagnostics that `status` and reports add up. They are stored apart too, to be read quickly."""
+
+_STANDINGS = """
+    SELECT run, hash, count(evaluation), coalesce(max(evaluation), 0),
+           total(seconds) + (SELECT total(fit_seconds + search_seconds) FROM steps s WHERE s.run = r.run),
+           ending
+    FROM runs r LEFT JOIN evaluations USING (run) GROUP BY run
+"""
+_GAPS = """
+    SELECT evaluation FROM proposals LEFT JOIN evaluations USING (run, evaluation)
+    WHERE run = ? AND evaluation < ? AND status IS NULL
+"""
 
 
 @contextmanager
@@ -42,17 +55,11 @@ def open_writer(folder: Path) -> Iterator["Writer"]:
 
 def standings(connection: sqlite3.Connection) -> dict[str, Standing]:
     """How far each stored run has got, by its hash."""
-    rows = connection.execute(
-        """
-        SELECT hash,
-               (SELECT count(*) FROM evaluations e WHERE e.run = r.run),
-               (SELECT total(seconds) FROM evaluations e WHERE e.run = r.run)
-               + (SELECT total(fit_seconds + search_seconds) FROM steps s WHERE s.run = r.run),
-               ending
-        FROM runs r
-        """
-    )
-    return {digest: Standing(*rest) for digest, *rest in rows}
+    found = {}
+    for run, digest, count, reached, seconds, ending in connection.execute(_STANDINGS).fetchall():
+        gaps = connection.execute(_GAPS, (run, reached)) if count < reached else ()
+        found[digest] = Standing(reached, seconds, ending, tuple(gap for (gap,) in gaps))
+    return found
 
 
 class Writer:
@@ -62,6 +69,7 @@ class Writer:
         self.connection = connection
         self._runs: dict[str, int] = {}
         self._environments: dict[str, int] = {}
+        self._arrivals: dict[int, int] = {}
 
     def register(
         self, study: Study, hashes: Mapping[tuple[int, int], str], identities: list[dict[str, Any]]
@@ -97,19 +105,20 @@ class Writer:
             if step == len(log.steps):
                 log.steps.append([])
             log.steps[step].append(point)
-        evaluations = "SELECT observed FROM evaluations WHERE run = ? ORDER BY evaluation"
-        log.values = [
-            observed and json.loads(observed) for (observed,) in self.connection.execute(evaluations, run)
-        ]
+        evaluations = "SELECT evaluation, observed, finished FROM evaluations WHERE run = ? ORDER BY arrival"
+        for number, observed, finished in self.connection.execute(evaluations, run):
+            log.outcomes[number] = Outcome(observed and json.loads(observed), finished)
         return log
 
     def add_step(self, digest: str, record: StepRecord) -> None:
         run, seconds = self._runs[digest], [record.seconds[phase] for phase in ("compile", "fit", "search")]
         environment = self._environment(record.environment)
+        tallied = {name: record.diagnostics[name] for name in TALLIED if name in record.diagnostics}
+        texts = json.dumps(tallied), json.dumps(record.diagnostics)
         with self.connection as db:
             db.execute(
-                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (run, record.step, record.told, *seconds, json.dumps(record.diagnostics), environment),
+                "INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (run, record.step, record.told, *seconds, environment, *texts),
             )
             db.executemany(
                 "INSERT INTO proposals VALUES (?, ?, ?, ?)",
@@ -117,13 +126,17 @@ class Writer:
             )
 
     def add_evaluation(self, digest: str, record: EvaluationRecord) -> None:
+        run, environment = self._runs[digest], record.environment and self._environment(record.environment)
         with self.connection as db:
+            if run not in self._arrivals:
+                count = "SELECT count(*) FROM evaluations WHERE run = ?"
+                (self._arrivals[run],) = db.execute(count, (run,)).fetchone()
             db.execute(
-                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO evaluations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
-                    self._runs[digest],
+                    run,
                     record.evaluation,
-                    record.evaluation,  # a run evaluates its proposals in order
+                    self._arrivals[run] + 1,
                     "ok" if record.cause is None else "failed",
                     record.observed and json.dumps(record.observed),
                     record.noiseless and json.dumps(record.noiseless),
@@ -132,8 +145,10 @@ class Writer:
                     record.finished,
                     _storable(record.cause),
                     record.extras,
+                    environment,
                 ),
             )
+        self._arrivals[run] += 1
 
     def set_ending(self, digests: list[str], ending: str | None, cause: str | None = None) -> None:
         with self.connection as db:

@@ -175,3 +175,23 @@ def test_published_tables_agree_with_pandas(shared, name, given, row_count, size
     values = [table.evaluate(dict(zip(inputs, design, strict=True)))[0] for design in means.index]
     np.testing.assert_allclose(values, means, rtol=1e-14)
     assert table.optimum == pytest.approx(means.max() if "maximize" in given else means.min(), rel=1e-14)
+
+
+def test_a_cost_column_is_no_input_and_gives_each_design_its_mean_cost(load):
+    text = "Hours,x,y\n2,1,10\n4,1,20\n0,2,7\n"
+    table = load(text, cost="hours")
+    results = [table.evaluate(point) for point in table.space.points]
+    assert [(*result.values, result.cost) for result in results] == [(15, 3), (7, 0)]
+    assert (table.clock, table.output_names, table.optimum) == ("simulated", ("y",), 15)
+    assert load(text).clock == "rounds"
+
+    both = load(text, maximize="y", minimize="hours", cost="hours").evaluate({"x": 1})
+    assert (*both.values, both.cost) == (3, 15, 3)
+
+
+def test_a_cost_must_be_there_and_not_negative(load, refusal):
+    assert "line 3, column 't': '-1' is negative" in refusal("x,y,t\n1,1,1\n2,2,-1\n", cost="t")
+    assert "line 3, column 't'" in refusal("x,y,t\n1,1,1\n2,2,\n", cost="t")
+    assert "no row has a number" in refusal("x,y,t\n1,1,\n2,2,\n", cost="t")
+    assert "under both ignore and cost" in refusal("x,y,t\n1,1,1\n", cost="t", ignore="t")
+    assert load("x,y,t\n1,1,1\n2,2,\n", cost="t", missing="skip").space.size == 1

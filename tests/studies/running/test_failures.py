@@ -41,7 +41,11 @@ def faulty(lab, statement, **study):
         ("time.sleep(1000)", "stopped at the evaluation_timeout of 1 s"),
     ],
 )
-def test_a_failed_evaluation_is_stored_with_its_cause_and_counts_against_the_budget(lab, statement, cause):
+def test_a_failed_evaluation_is_stored_with_its_cause_and_counts_against_the_budget(
+    lab, request, statement, cause
+):
+    if not statement.startswith(("os.", "time.", "sys.")):
+        request.getfixturevalue("crew")
     runs = faulty(lab, statement, loop={"evaluation_timeout": 1 if "sleep" in statement else None})
     frame = lab.results()
     assert frame.status.tolist() == ["ok", "failed", "ok", "ok"]
@@ -49,7 +53,7 @@ def test_a_failed_evaluation_is_stored_with_its_cause_and_counts_against_the_bud
     assert frame.value.isna().tolist() == [False, True, False, False]
     assert cause in frame.cause[1]
     assert runs[["state", "failed_evaluations"]].values.tolist() == [["done", 1]]
-    assert all(map(lab.is_gone, lab.calls()))
+    assert all(map(lab.is_gone, set(lab.calls()) - {os.getpid()}))
 
 
 def test_a_worker_that_dies_once_leaves_no_trace_in_the_results(lab):
@@ -86,23 +90,26 @@ def test_the_time_limit_stops_a_surrogate_that_hangs(lab, monkeypatch):
     assert lab.run(**study).state.tolist() == ["out_of_time"]
 
 
-def test_a_failing_run_spares_the_others_and_is_tried_again(lab):
+def test_a_failing_run_spares_the_others_and_is_tried_again(lab, request):
     lab.plug_in("""
-        class Fragile(Nearest):
-            def fit_arrays(self, x, y, rng):
-                if len(x) == 4 and not os.path.exists("mended"):
+        from surrobench.bo_loop.baselines import RandomSearch
+
+        class Fragile(RandomSearch):
+            def propose(self, history, count, rng):
+                if len(history) == 4 and not os.path.exists("mended"):
                     raise MemoryError("no room")
-                return super().fit_arrays(x, y, rng)
+                super().propose(history, count, rng)
     """)
-    study = {"surrogates": ["mine.py:Fragile"], "seeds": 2}
+    study = {"baselines": ["mine.py:Fragile", "random"], "seeds": 2}
     done = lab.command("run", lab.study(**study), "--out", "out", "--workers", 1)
     assert done.returncode == 1
-    assert "Fragile on Bowl, seeds 0-1, failed: MemoryError: no room (mine.py, line 6)" in done.stderr
+    assert "Fragile on Bowl, seeds 0-1, failed: MemoryError: no room (mine.py, line 8)" in done.stderr
     assert "Traceback" not in done.stderr
     assert (lab.folder / "out/report/index.html").exists()
     assert sb.status("out").evaluations.tolist() == [4, 4, 6, 6]
 
     (lab.folder / "mended").touch()
+    request.getfixturevalue("crew")
     runs = lab.run(**study)
     assert (runs.state == "done").all()
     assert runs.cause.isna().all()
@@ -121,6 +128,7 @@ def test_a_run_that_keeps_killing_its_worker_fails(lab):
     assert "died 3 times" in runs.cause[0]
 
 
+@pytest.mark.usefixtures("crew")
 def test_26_points_and_a_budget_of_50_end_as_exhausted(lab, capsys):
     lab.plug_in("class Small(Bowl):\n    space = sb.Space({'x': sb.Integer(1, 26)})")
     study = {"objectives": ["mine.py:Small"], "surrogates": ["lab.py:Nearest"], "batch": 4}

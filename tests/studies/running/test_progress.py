@@ -8,7 +8,7 @@ from rich.console import Console
 
 from surrobench.studies.file import read_study
 from surrobench.studies.running import progress
-from surrobench.studies.running.estimate import Estimate
+from surrobench.studies.running.progress.estimate import Estimate
 from surrobench.studies.running.schedule import Schedule
 
 
@@ -60,6 +60,7 @@ def test_the_estimate_leaves_out_what_is_stored_and_respects_the_time_limit():
     assert estimate.seconds_left() == 200
 
 
+@pytest.mark.usefixtures("crew")
 def test_without_a_terminal_each_run_gets_a_plain_line(lab, capsys):
     lab.run(seeds=2, name="trial")
     assert re.fullmatch(

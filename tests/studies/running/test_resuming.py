@@ -16,10 +16,20 @@ NOISY = {"type": "lab.py:Bowl", "noise_std": 0.5}
 TABLE = "a,b,yield\n" + "".join(f"{a},{b},{a * b}\n" for a in range(5) for b in range(4))
 
 
-def test_killed_and_interrupted_at_any_moment_a_study_ends_as_if_unbroken(lab):
+def test_killed_and_interrupted_at_any_moment_a_study_ends_as_if_unbroken(lab, request):
+    lab.plug_in("""
+        from surrobench.bo_loop.baselines import RandomSearch
+
+        class Swayed(RandomSearch):
+            '''Every value sways its proposals, as with a surrogate, but its workers need no JAX.'''
+
+            def propose(self, history, count, rng):
+                told = np.concatenate([history.values[index] for index in history.arrivals])
+                super().propose(history, count, np.random.default_rng([len(history), *told.view("u4")]))
+    """)
     study = {
         "objectives": [NOISY | {"pause": 0.005}],
-        "surrogates": ["lab.py:Nearest"],
+        "baselines": ["mine.py:Swayed", "random"],
         "seeds": 2,
         "budget": 24,
         "batch": 3,
@@ -53,6 +63,7 @@ def test_killed_and_interrupted_at_any_moment_a_study_ends_as_if_unbroken(lab):
     assert lab.command(*command, 2).returncode == 0
     assert (lab.folder / "out/report/index.html").exists()
     assert len(lab.calls()) <= 96 + 12  # only what was under way is done again
+    request.getfixturevalue("crew")
     lab.run("unbroken", **study)
     assert len(lab.results()) == 96
     assert_frame_equal(lab.results(), lab.results("unbroken"), check_exact=True)
@@ -77,6 +88,7 @@ def test_a_gp_gives_the_same_bits_on_two_workers_in_two_parts_with_jax_used_in_t
     assert second == 0  # the worker's second run compiles nothing
 
 
+@pytest.mark.usefixtures("crew")
 def test_30_evaluations_and_30_more_equal_60(lab):
     shapes = {"batch": {"sweep": [1, 4]}, "loop": {"concurrency": {"sweep": [1, 2]}}}
     study = {"objectives": [NOISY], "surrogates": ["lab.py:Nearest"], "initial": 5, **shapes}
@@ -94,12 +106,14 @@ def test_30_evaluations_and_30_more_equal_60(lab):
 
 
 @pytest.mark.parametrize(("concurrency", "told"), [(1, [0, 3, 5, 7, 9]), (3, [0, 3, 3, 3, 5])])
+@pytest.mark.usefixtures("crew")
 def test_a_step_sees_the_latest_batches_as_pending(lab, concurrency, told):
     lab.run(budget=10, batch=2, loop={"concurrency": concurrency})
     with closing(sqlite3.connect("out/results.sqlite")) as store:
         assert [count for (count,) in store.execute("SELECT told FROM steps ORDER BY step")] == told
 
 
+@pytest.mark.usefixtures("crew")
 def test_only_what_is_missing_is_run(lab):
     def new_calls(**study):
         before = len(lab.calls())
@@ -115,12 +129,14 @@ def test_only_what_is_missing_is_run(lab):
     assert sb.status("out").method.tolist() == ["one", "one", "twin", "twin", "random", "random"]
 
 
+@pytest.mark.usefixtures("crew")
 def test_twins_with_different_budgets_share_one_run(lab):
     twins = [{"type": "random", "label": f"to {budget}", "budget": budget} for budget in (9, 4)]
     assert lab.run(baselines=twins).evaluations.tolist() == [9, 4]
     assert len(lab.calls()) == 9
 
 
+@pytest.mark.usefixtures("crew")
 def test_a_moved_table_keeps_its_runs_and_an_edited_one_does_not(lab, capsys):
     def values(path, text):
         lab.write(path, text)
@@ -134,6 +150,7 @@ def test_a_moved_table_keeps_its_runs_and_an_edited_one_does_not(lab, capsys):
     assert values("moved.csv", TABLE) == (products, True)  # superseded runs are kept
 
 
+@pytest.mark.usefixtures("crew")
 def test_an_edited_plug_in_never_mixes_with_old_results(lab):
     for value, budget in ((1, 4), (2, 6)):
         lab.plug_in(f"class Flat(Bowl):\n    def evaluate(self, point, seed=0): return {value}")
@@ -141,6 +158,7 @@ def test_an_edited_plug_in_never_mixes_with_old_results(lab):
         assert lab.results().value.tolist() == [value] * budget
 
 
+@pytest.mark.usefixtures("crew")
 def test_a_plug_in_edited_during_a_study_fails_the_later_runs(lab):
     lab.plug_in("""
         class Restless(Bowl):
@@ -154,6 +172,7 @@ def test_a_plug_in_edited_during_a_study_fails_the_later_runs(lab):
     assert "changed after the study started" in runs.cause[1]
 
 
+@pytest.mark.usefixtures("crew")
 def test_global_generators_are_seeded_too(lab):
     lab.plug_in("""
         import random

@@ -10,8 +10,11 @@ import pytest
 
 import surrobench as sb
 from surrobench.studies.running import compile_cache
+from surrobench.studies.store import database
+from surrobench.studies.store.outline import read_outline
 
 
+@pytest.mark.usefixtures("crew")
 def test_methods_share_the_initial_design_and_the_noise_and_best_is_a_true_value(lab):
     lab.run(
         objectives=[{"type": "lab.py:Bowl", "noise_std": 3}],
@@ -34,6 +37,7 @@ def test_methods_share_the_initial_design_and_the_noise_and_best_is_a_true_value
     assert (frame.groupby(["method", "seed"]).best.diff() > 0).any()  # noise can make it worse
 
 
+@pytest.mark.usefixtures("crew")
 def test_times_rescues_and_versions_reach_the_store(lab):
     lab.plug_in("""
         class Shaky(Nearest):
@@ -58,6 +62,7 @@ def test_times_rescues_and_versions_reach_the_store(lab):
     assert environment["device"] == "cpu"
 
 
+@pytest.mark.usefixtures("crew")
 def test_costs_and_any_extras_are_kept_as_strict_json(lab):
     lab.plug_in("""
         class Wordy(Bowl):
@@ -74,6 +79,7 @@ def test_costs_and_any_extras_are_kept_as_strict_json(lab):
     assert frame.point.nunique() == 6
 
 
+@pytest.mark.usefixtures("crew")
 def test_an_objective_starts_each_run_afresh(lab):
     lab.plug_in("""
         class Counting(Bowl):
@@ -153,6 +159,7 @@ def test_the_compile_cache_is_filled_and_a_cut_entry_is_replaced_quietly(lab, mo
     assert "Warning" not in capfd.readouterr().err
 
 
+@pytest.mark.usefixtures("crew")
 def test_the_compile_cache_loses_its_oldest_entries_when_full(lab, monkeypatch):
     monkeypatch.setenv("SURROBENCH_CACHE", str(lab.folder))
     monkeypatch.setattr(compile_cache, "MAX_BYTES", 25)
@@ -162,3 +169,55 @@ def test_the_compile_cache_loses_its_oldest_entries_when_full(lab, monkeypatch):
         os.utime(f"compiled/{name}", (0, 1000 - age))
     lab.run()
     assert {path.name for path in compile_cache.folder().iterdir()} == {"b-cache", "d-cache", "notes.txt"}
+
+
+@pytest.mark.usefixtures("crew")
+def test_a_baseline_is_handed_the_proxy_of_a_wrapped_objective_and_refused_where_there_is_none(lab):
+    lab.plug_in("""
+        from surrobench.bo_loop.baselines import Baseline
+
+        class Scored(Bowl):
+            def proxy(self, point, seed=0):
+                return -abs(point["x"] - 123.1)
+
+        class Trusting(Baseline):
+            needs_proxy = True
+
+            def bind(self, proxy):
+                self.score = proxy
+
+            def propose(self, history, count, rng):
+                history.add(max((p for p in history.space.points if not history.count(p)), key=self.score))
+    """)
+    study = {"baselines": ["mine.py:Trusting"], "initial": [[0]], "budget": 3}
+    lab.run(objectives=[{"type": "mine.py:Scored", "noise_std": 1}], **study)
+    assert [json.loads(point)["x"] for point in lab.results().point] == [0, 123, 124]
+    with pytest.raises(sb.InputError, match=r"Trusting ranks .* proxy, which objectives\.Bowl does not have"):
+        lab.run("refused", **study)
+    assert not (lab.folder / "refused").exists()
+
+
+@pytest.mark.usefixtures("crew")
+def test_scoring_predictions_changes_no_proposal(lab):
+    study = {"surrogates": ["lab.py:Nearest"], "baselines": []}
+    lab.run(loop={"held_out": 20}, **study)
+    assert len(lab.calls()) == 6 + 20
+    lab.run("plain", loop={"held_out": 0}, **study)
+    assert len(lab.calls()) == 6 + 20 + 6
+    scored, plain = lab.results(), lab.results("plain")
+    assert scored.point.tolist() == plain.point.tolist()
+    assert json.loads(scored.diagnostics[5])["forecast"]["held_out"]["points"] > 10
+    assert "held_out" not in json.loads(plain.diagnostics[5])["forecast"]
+
+
+@pytest.mark.usefixtures("crew")
+def test_a_space_too_large_for_json_is_stored_with_its_grammar_and_no_size(lab):
+    lab.plug_in("""
+        class Search(Bowl):
+            space, transform = sb.Pool(Bowl.space.points), "log"
+            space.size, space.source = 10**5000, "S -> a | b"
+    """)
+    assert lab.run(objectives=["mine.py:Search"]).state.tolist() == ["done"]
+    with database.reading("out") as connection:
+        (stored,) = read_outline(connection).objectives
+    assert (stored.size, stored.grammar, stored.transform) == (None, "S -> a | b", "log")

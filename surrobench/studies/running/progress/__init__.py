@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from surrobench.studies.running.estimate import Estimate
+from surrobench.studies.running.progress.estimate import Estimate
 from surrobench.studies.running.schedule import Task
 from surrobench.studies.terminal import duration, say
 

@@ -13,6 +13,7 @@ class _Left:
     """What one cell has still to do."""
 
     time_limit: float
+    """The most seconds of work in one run, over all its workers."""
     runs: int = 0
     evaluations: int = 0
     proposals: int = 0
@@ -44,9 +45,10 @@ class Estimate:
         self._workers = workers
         self._evaluating, self._proposing = _Paces(), _Paces()
         self._cells: dict[tuple[str, str], _Left] = {}
-        self.runs_left = self.evaluations_left = 0
+        self.runs_left = self.evaluations_left = self._width_left = 0
         for task in tasks:
-            self._cells.setdefault(_labels(task), _Left(task.cell.time_limit or math.inf))
+            limit = (task.cell.time_limit or math.inf) * min(task.cell.setup.width, workers)
+            self._cells.setdefault(_labels(task), _Left(limit))
             self._count(task, 1)
 
     def proposed(self, task: Task, seconds: float, points: int) -> None:
@@ -72,7 +74,7 @@ class Estimate:
             if math.isnan(seconds):
                 return None
             work += left.runs and min(seconds, left.runs * left.time_limit)
-        return work / max(min(self._workers, self.runs_left), 1)
+        return work / max(min(self._workers, self._width_left), 1)
 
     def _count(self, task: Task, sign: int) -> None:
         """Add, or take away, all that a task has left."""
@@ -81,6 +83,7 @@ class Estimate:
         left.evaluations += sign * (budget - task.evaluations)
         left.proposals += sign * max(budget - max(task.evaluations, task.cell.setup.design_size), 0)
         self.runs_left += sign
+        self._width_left += sign * task.cell.setup.width
         self.evaluations_left += sign * (budget - task.evaluations)
 
 

@@ -1,0 +1,1 @@
+"""What a worker computes with: its GPU and its packages."""

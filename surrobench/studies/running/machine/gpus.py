@@ -1,0 +1,37 @@
+"""Find NVIDIA GPUs without importing PyTorch or JAX, and share them among workers."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from itertools import takewhile
+
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+QUERY_SECONDS = 60
+
+
+def find() -> tuple[str, ...]:
+    """Those that the user has made visible, or else all, as `CUDA_VISIBLE_DEVICES` names them."""
+    if (chosen := os.environ.get(VISIBLE)) is not None:
+        # CUDA stops reading at the first entry that names no device, which is how "-1" hides them all.
+        return tuple(takewhile(_names_a_device, (entry.strip() for entry in chosen.split(","))))
+    # By UUID, since nvidia-smi and CUDA may number them differently.
+    command = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+    try:
+        found = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=QUERY_SECONDS, check=True
+        )
+    except (OSError, subprocess.SubprocessError):  # no driver, or none that works
+        return ()
+    return tuple(word for word in found.stdout.decode(errors="replace").split() if word.startswith("GPU-"))
+
+
+def _names_a_device(entry: str) -> bool:
+    return entry.isdecimal() or entry.startswith(("GPU-", "MIG-"))
+
+
+def environment(gpus: Sequence[str], slot: int, trains: bool) -> dict[str, str]:
+    """What the worker in a slot needs set. An objective that trains has the GPU to itself."""
+    variables = {VISIBLE: gpus[slot % len(gpus)]} if len(gpus) > 1 else {}
+    if gpus and trains:
+        variables["JAX_PLATFORMS"] = os.environ.get("JAX_PLATFORMS", "cpu")
+    return variables
