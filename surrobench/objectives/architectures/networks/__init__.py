@@ -1,0 +1,121 @@
+"""Turn terms into PyTorch networks. Only building or measuring one imports torch.
+
+The grammar's `network` statement names the kind, which fixes how a network is called:
+
+- `image`, `nb201`, `activation`, `darts`: `network(images)` takes normalised floats (batch, channels,
+  height, width) and gives logits (batch, classes).
+- `darts`, further: with `Size.auxiliary`, training mode gives the pair (logits, auxiliary logits).
+  `network.set_progress(share)` sets the rate of drop path to that share of `Size.drop_path`. It writes to a
+  buffer, so a captured CUDA graph follows it.
+- `nanogpt`: `network(codes)` takes int64 (batch, length), at most `network.context` long, and gives the next
+  character's logits (batch, length, classes). No tensor is in the `state_dict` twice.
+- `sentiment`: the network is the head alone. `encode(texts, size)` gives the frozen encoder's features and
+  their mask, which depend on no term, and `network(features, mask)` gives logits (batch, classes).
+
+Weights are drawn from torch's global generator. Terms with one `canonical` form get the same weights from
+the same seed. No forward pass reads a value back from the device or branches on one.
+"""
+
+import json
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from surrobench.core.extras import require
+from surrobench.nas_spaces.space import Grammar
+from surrobench.objectives.architectures.datasets import DatasetName, describe
+from surrobench.objectives.architectures.networks.checks import check, check_settings
+from surrobench.objectives.architectures.networks.formula import formula_of
+from surrobench.objectives.architectures.networks.kinds import kind_of
+from surrobench.objectives.architectures.networks.own import Primitives, read_primitives
+from surrobench.objectives.architectures.networks.plan import plan_of
+from surrobench.objectives.architectures.networks.size import Size
+from surrobench.objectives.architectures.task import Task
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+__all__ = [
+    "Primitives",
+    "Size",
+    "build",
+    "build_network",
+    "canonical",
+    "check",
+    "encode",
+    "kind_of",
+    "measure",
+    "read_primitives",
+]
+
+
+def build_network(
+    space: Grammar,
+    term: str,
+    dataset: DatasetName | str | Path | None = None,
+    *,
+    width: int | None = None,
+    depth: int | None = None,
+    resolution: int | None = None,
+    context: int | None = None,
+    dropout: float | None = None,
+    encoder: str | Path | None = None,
+    primitives: Primitives | None = None,
+) -> "nn.Module":
+    """The untrained network that a term describes. Whatever is left out has the paper's value.
+
+    `dataset` fixes the shapes of input and output: a name, which needs no data on disk, or the path of your
+    own data. By default it is cifar10, tiny_shakespeare or imdb, whichever suits the grammar.
+    `primitives` maps names of your own to functions that take a place and return a module.
+    """
+    task = describe(kind_of(space).dataset if dataset is None else dataset, resolution)  # type: ignore[arg-type]
+    size = Size(width=width, depth=depth, context=context, dropout=dropout, encoder=encoder)
+    return build(space, term, task, size, primitives)
+
+
+def build(
+    space: Grammar, term: str, task: Task, size: Size | None = None, primitives: Primitives | None = None
+) -> "nn.Module":
+    """On the CPU and in training mode. A term that cannot be built raises InputError."""
+    size, own = size or Size(), read_primitives(primitives)
+    check_settings(space, task, size, own)
+    kind, point = kind_of(space), space.point(term)
+    return _module(kind.module).build(space, point, task, kind.resolve(size, point.hyperparameters), own)
+
+
+def canonical(space: Grammar, term: str) -> str:
+    """Text that terms share only if they give the same network, and have the same hyperparameters.
+
+    Dead operations, the order of parallel branches, and identities that change nothing leave no trace in it.
+    """
+    kind_of(space)
+    point = space.point(term)
+    if space.network == "activation":
+        parts = [str(formula_of(point))]
+    else:
+        parts = [str(plan_of(space, point, part)) for part in space.graphs.parts]
+    return " | ".join([space.network, *parts, json.dumps(point.hyperparameters, sort_keys=True)])
+
+
+def measure(network: "nn.Module", task: Task) -> tuple[int, int]:
+    """Parameters, and the multiply-accumulates of convolutions and linear maps for one input.
+
+    A text is as long as the network's context. An auxiliary head and a frozen encoder count for neither.
+    """
+    return _module("measuring").measure(network, task)
+
+
+def encode(texts: Sequence[str], size: Size, device: str = "cpu") -> tuple["Tensor", "Tensor"]:
+    """The frozen encoder's features, as float16 (texts, tokens, hidden), and a mask (texts, tokens).
+
+    Both are on the CPU; the encoder runs on `device`, in batches. Each text is cut or padded on the right to
+    `size.context` tokens, and the mask is true for real ones.
+    """
+    return _module("encoder").encode(texts, size.encoder, size.context, device)
+
+
+def _module(name: str) -> ModuleType:
+    require("torch", "nas", "Building a network")
+    return import_module(f"{__name__}.modules.{name}")

@@ -1,0 +1,1 @@
+"""The networks themselves. Every module here imports torch."""
