@@ -38,7 +38,7 @@ class Run:
         self.history = History(space, read_directions(objective.directions), objective.noisy)
         method = setup.method.recipe().build()
         if getattr(method, "needs_proxy", False):
-            method.bind(objective.proxy)  # type: ignore[attr-defined]
+            method.bind(objective.proxy, seed)  # type: ignore[attr-defined]
         patient, corner = setup.clock != "rounds", objective.reference_point
         self.loop = Loop(method, setup.loop, seed, setup.initial, objective.transform, corner, patient)
         self._steps = 0

@@ -36,7 +36,8 @@ TIMED = """
         def propose(self, history, count, rng):
             with open("seen", "a") as seen:
                 print([len(history), history.arrivals], file=seen)
-            super().propose(history, count, np.random.default_rng([len(history), *history.arrivals]))
+            swayed = np.random.default_rng([len(history), *history.arrivals])
+            return super().propose(history, count, swayed)
 """
 
 
@@ -220,7 +221,7 @@ def test_a_real_run_that_fails_or_is_exhausted_keeps_the_evaluations_under_way(l
     class Fragile(RandomSearch):
         def propose(self, history, count, rng):
             assert len(history) < 12
-            super().propose(history, count, rng)
+            return super().propose(history, count, rng)
     """)
     keys = study(4, "real", objectives=["mine.py:Few", "lab.py:Bowl"], baselines=["mine.py:Fragile"])
     runs = lab.run(workers=4, budget=30, **keys)

@@ -98,7 +98,7 @@ def test_a_failing_run_spares_the_others_and_is_tried_again(lab, request):
             def propose(self, history, count, rng):
                 if len(history) == 4 and not os.path.exists("mended"):
                     raise MemoryError("no room")
-                super().propose(history, count, rng)
+                return super().propose(history, count, rng)
     """)
     study = {"baselines": ["mine.py:Fragile", "random"], "seeds": 2}
     done = lab.command("run", lab.study(**study), "--out", "out", "--workers", 1)

@@ -25,7 +25,8 @@ def test_killed_and_interrupted_at_any_moment_a_study_ends_as_if_unbroken(lab, r
 
             def propose(self, history, count, rng):
                 told = np.concatenate([history.values[index] for index in history.arrivals])
-                super().propose(history, count, np.random.default_rng([len(history), *told.view("u4")]))
+                swayed = np.random.default_rng([len(history), *told.view("u4")])
+                return super().propose(history, count, swayed)
     """)
     study = {
         "objectives": [NOISY | {"pause": 0.005}],

@@ -183,11 +183,11 @@ def test_a_baseline_is_handed_the_proxy_of_a_wrapped_objective_and_refused_where
         class Trusting(Baseline):
             needs_proxy = True
 
-            def bind(self, proxy):
+            def bind(self, proxy, seed):
                 self.score = proxy
 
-            def propose(self, history, count, rng):
-                history.add(max((p for p in history.space.points if not history.count(p)), key=self.score))
+            def choose(self, history, rng, rescues):
+                return max((p for p in history.space.points if not history.count(p)), key=self.score)
     """)
     study = {"baselines": ["mine.py:Trusting"], "initial": [[0]], "budget": 3}
     lab.run(objectives=[{"type": "mine.py:Scored", "noise_std": 1}], **study)
