@@ -1,35 +1,148 @@
 """Methods that propose points without a model."""
 
+import contextlib
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from surrobench.bo_loop.history import History
+from surrobench.core.errors import NumericalError
 from surrobench.core.lookup import Registry
+from surrobench.core.outputs import read_value
 from surrobench.core.space import Point
 
 BASELINES = Registry(
     "baseline",
     base="surrobench.bo_loop.baselines:Baseline",
-    built_in={"random": "surrobench.bo_loop.baselines:RandomSearch"},
+    built_in={
+        "random": "surrobench.bo_loop.baselines:RandomSearch",
+        "evolution": "surrobench.bo_loop.baselines:Evolution",
+        "area": "surrobench.bo_loop.baselines:AssistedEvolution",
+        "naswot": "surrobench.bo_loop.baselines:BestByProxy",
+    },
 )
+MUTATION_TRIES = 16
+MUTATION_SCALES = (0.01, 0.3)
+"""The range of a real parameter's steps, in the unit cube."""
+Size = Annotated[int, Field(ge=1, le=100_000)]
 
 
 class Baseline(ABC):
     revision: ClassVar[int] = 1
+    needs_proxy: ClassVar[bool] = False
+
+    def propose(self, history: History, count: int, rng: np.random.Generator) -> dict[str, Any]:
+        """Add `count` points to the history as pending, or as many as the space has. Give diagnostics."""
+        rescues: Counter[str] = Counter()
+        for _ in range(count):
+            if (point := None if history.exhausted else self.choose(history, rng, rescues)) is not None:
+                history.add(point)
+        return {"rescues": dict(rescues)} if rescues else {}
 
     @abstractmethod
-    def propose(self, history: History, count: int, rng: np.random.Generator) -> None:
-        """Add `count` points to the history as pending, or as many as the space has left."""
+    def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point | None: ...
 
 
 class RandomSearch(Baseline):
-    """Independent uniform samples of the space."""
+    """Independent samples of the space."""
 
-    def propose(self, history: History, count: int, rng: np.random.Generator) -> None:
-        for _ in range(count):
-            point: Point | None = history.random_allowed(rng)
-            if point is None:
-                return
-            history.add(point)
+    def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point | None:
+        return history.random_allowed(rng)
+
+
+@dataclass(kw_only=True)
+class Evolution(Baseline):
+    """Regularised evolution (Real et al. 2019): mutate the best of a `tournament` among the latest results.
+
+    Points are random until `population` have been proposed. With several objectives, best is by Pareto rank.
+    """
+
+    population: Size = 30
+    tournament: Size = 10
+
+    def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point | None:
+        if len(history) < self.population or not history.successes:
+            return self._founder(history, rng, rescues)
+        living = history.arrivals[-self.population :]
+        ranks = _ranks(history, living)
+        for _ in range(MUTATION_TRIES):
+            entrants = rng.integers(len(living), size=self.tournament)
+            parent = history.space.to_codes([history.points[living[entrants[ranks[entrants].argmin()]]]])
+            scale = np.exp(rng.uniform(*np.log(MUTATION_SCALES), size=1))
+            (child,) = history.space.to_points(history.space.perturb(parent, scale, rng))
+            if history.allows(child):
+                return child
+        rescues["random_point"] += 1
+        return history.random_allowed(rng)
+
+    def _founder(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point | None:
+        return history.random_allowed(rng)
+
+
+def _ranks(history: History, entries: list[int]) -> np.ndarray:
+    """Lower is better, and a failure is worst."""
+    scores = (np.array([history.values[entry] for entry in entries]) * history.signs)[:, history.targets]
+    good, ranks = np.isfinite(scores).all(axis=1), np.full(len(entries), np.inf)
+    if len(history.targets) == 1:
+        ranks[good] = -scores[good, 0]
+    elif good.any():
+        import moocore
+
+        ranks[good] = moocore.pareto_rank(scores[good], maximise=True)
+    return ranks
+
+
+@dataclass(kw_only=True)
+class _WithProxy(Baseline):
+    needs_proxy: ClassVar[bool] = True
+
+    def bind(self, proxy: Callable[..., float], seed: int) -> None:
+        """`proxy(point, seed=0)` is higher for a more promising point. `seed` is the run's."""
+        self._proxy, self._seed = proxy, seed
+
+    def _ranked(self, points: list[Point], rescues: Counter[str]) -> list[Point]:
+        """The most promising first. A point that has no score comes last."""
+        scores = np.full(len(points), np.nan)
+        for index, point in enumerate(points):
+            with contextlib.suppress(NumericalError):
+                scores[index] = read_value(self._proxy(point, seed=0), 1)[0]
+        scored = np.isfinite(scores)
+        if not scored.all():
+            rescues["proxy_not_finite"] += int((~scored).sum())
+        return [points[index] for index in np.argsort(np.where(scored, -scores, np.inf), kind="stable")]
+
+
+@dataclass(kw_only=True)
+class AssistedEvolution(Evolution, _WithProxy):
+    """AREA (Mellor et al. 2021): regularised evolution from founders that a zero-cost proxy picks.
+
+    After the initial design, the population is filled with the best of `candidates` random points.
+    """
+
+    candidates: Size = 60
+
+    def __post_init__(self) -> None:
+        self._founders: list[Point] = []
+        self._unscored: Counter[str] = Counter()
+
+    def _founder(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point | None:
+        if not self._founders:  # they depend on the seed alone, so a resumed run finds the same
+            self._founders = self._ranked(history.space.sample(self.candidates, self._seed), self._unscored)
+        rescues.update(self._unscored)
+        founder = next((point for point in self._founders if not history.count(point)), None)
+        return history.random_allowed(rng) if founder is None else founder
+
+
+@dataclass(kw_only=True)
+class BestByProxy(_WithProxy):
+    """NASWOT (Mellor et al. 2021): each point is the best by proxy of `candidates` random ones."""
+
+    candidates: Size = 10
+
+    def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point:
+        return self._ranked([history.random_allowed(rng) for _ in range(self.candidates)], rescues)[0]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
+from surrobench.bo_loop.breeding import FOUNDERS
 from surrobench.bo_loop.goals import BestValue, Goal, LargestHypervolume
 from surrobench.bo_loop.history import History
 from surrobench.bo_loop.observations import Observations
@@ -38,10 +39,12 @@ class BatchChooser:
         self.inputs = functools.partial(surrogate.inputs, history.space)
         self.draws = settings.draws_for(len(history.targets))
         self.successes = observations.codes[~observations.failed]
+        self._believed = len(history) if len(observations.codes) == len(history) else 0
+        """Entries before this one are all among the observations, as real or believed ones."""
         self.goal = self._goal(observations)
         differentiable = isinstance(model, DifferentiableModel)
         gradients = differentiable and settings.search == "auto"
-        leaders = self.successes[self.goal.leaders]
+        leaders = self.successes[self.goal.ranking[:FOUNDERS] if history.space.evolves else self.goal.leaders]
         self.search = Search(history.space, self.inputs, settings, leaders, gradients, rng)
         self.notes = model.diagnostics.values
         self.notes.update(search=self.search.kind, differentiable=differentiable, flat=0)
@@ -60,7 +63,7 @@ class BatchChooser:
             return
         end = len(self.history) + count
         contenders = self._contenders()
-        slots = len(contenders) + int(self.history.pending().sum()) + count
+        slots = len(contenders) + len(self._pending()) + count
         base = BaseSamples(self.draws, slots, len(self.history.signs), draw_seed(self.rng))
         # The hypervolume of a joint block would cost twice as much for each point more.
         joint = count > 1 and self.settings.batching == "joint" and isinstance(self.goal, BestValue)
@@ -70,6 +73,10 @@ class BatchChooser:
             while len(self.history) < end and not self.history.exhausted:
                 self._add_best(self._scorer(contenders, 1, base))
 
+    def _pending(self) -> Codes:
+        """The points that candidates are drawn jointly with."""
+        return self.history.codes()[self._believed :][self.history.pending()[self._believed :]]
+
     def _contenders(self) -> Codes:
         """For noisy expected improvement, the observed points that are the best in some draw."""
         codes = self.successes[self.goal.ranking[:MAX_JOINT_POINTS]]
@@ -78,7 +85,7 @@ class BatchChooser:
         return codes[self.goal.winners(self.model.sample(self.inputs(codes), self.draws, self.rng))]
 
     def _scorer(self, contenders: Codes, size: int, base: BaseSamples) -> Scorer:
-        fixed = self.inputs(np.concatenate([contenders, self.history.codes()[self.history.pending()]]))
+        fixed = self.inputs(np.concatenate([contenders, self._pending()]))
         if isinstance(self.model, DifferentiableModel):
             return CompiledScorer(self.model, self.goal.acquisition, fixed, size, base)
         return PlainScorer(self.model, self.goal.acquisition, fixed, base)
@@ -95,13 +102,15 @@ class BatchChooser:
     def _add_best(self, scorer: Scorer) -> None:
         codes, scores = self.search.candidates(scorer)
         _check_scores(scores)
+        if self.search.kind == "evolution":
+            self.notes["candidates"] = self.notes.get("candidates", 0) + len(codes)
         found = next(self._allowed(codes, -scores), None)
         if found is None:
             self._add_random()
             return
         index, point = found
         # With nothing pending, the tail of log_ei still points to the most hopeful candidate.
-        needs_gain = self.settings.acquisition == "ei" or self.history.pending().any()
+        needs_gain = self.settings.acquisition == "ei" or len(self._pending()) > 0
         level = len(scores) > 1 and scores.max() == scores.min()
         if level or (needs_gain and scorer.acquisition.gain(scores[index]) < NO_GAIN):
             self._add_spread_out()

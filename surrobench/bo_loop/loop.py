@@ -1,5 +1,6 @@
 """One step of the search: a pure function of the settings, the seed and the history."""
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ class Step:
 
 def searched_space(space: SearchSpace, settings: LoopSettings) -> SearchSpace:
     """The space as the loop's surrogate and search see it."""
+    space = space if settings.encoding is None else space.encoded(settings.encoding)
     return space.relaxed() if settings.discrete == "rounding" else space
 
 
@@ -57,7 +59,8 @@ class Loop:
             left = 0 if history.exhausted else start + count - len(history)
             if left and isinstance(self.method, Baseline):
                 with watch.phase("search"):
-                    self.method.propose(history, left, generator(self.seed, "baseline", len(history)))
+                    rng = generator(self.seed, "baseline", len(history))
+                    diagnostics |= self.method.propose(history, left, rng)
             elif left and isinstance(self.method, Surrogate):
                 posterior, found = self._fit_and_search(self.method, history, left, watch)
                 diagnostics |= found
@@ -97,12 +100,20 @@ class Loop:
         from surrobench.bo_loop.batch import BatchChooser  # imports JAX, which baselines do without
 
         fit_rng, search_rng = (generator(self.seed, purpose, len(history)) for purpose in ("fit", "search"))
+        inputs, pending = (
+            functools.partial(surrogate.inputs, history.space),
+            history.codes()[history.pending()],
+        )
         with watch.compiled_phase("fit"):
             observations = Observations.of(history, self.transform, self.reference_point)
-            model = surrogate.fit_model(
-                surrogate.inputs(history.space, observations.codes), observations.y, fit_rng
-            )
+            model = surrogate.fit_model(inputs(observations.codes), observations.y, fit_rng)
+            posterior = Posterior(surrogate, history.space, model, observations.scaling)
+            if len(pending) and model.gaussian and self.settings.pending == "believer":
+                observations = observations.believing(pending, model.moments(inputs(pending))[0])
+                rescues = model.diagnostics.rescues
+                model = surrogate.fit_model(inputs(observations.codes), observations.y, fit_rng)
+                model.diagnostics.rescues.update(rescues)
+                model.diagnostics.values["believed"] = len(pending)
         with watch.compiled_phase("search"):
             BatchChooser(surrogate, model, history, observations, self.settings, search_rng).choose(count)
-        posterior = Posterior(surrogate, history.space, model, observations.scaling)
         return posterior, model.diagnostics.as_dict() | {"imputed": int(observations.failed.sum())}

@@ -1,7 +1,7 @@
 """From a history to the data that a surrogate is fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -51,3 +51,10 @@ class Observations:
             reference = scaling.apply(signed(reference))
         unsigned = Scaling(history.signs * scaling.shift, history.signs * scaling.scale)
         return cls(history.codes()[~history.pending()], y, failed, reference[targets], unsigned)
+
+    def believing(self, codes: Codes, means: np.ndarray) -> "Observations":
+        """The Kriging Believer: pending points are taken to have come out as predicted."""
+        failed = np.concatenate([self.failed, np.zeros(len(codes), dtype=bool)])
+        return replace(
+            self, codes=np.concatenate([self.codes, codes]), y=np.concatenate([self.y, means]), failed=failed
+        )

@@ -43,10 +43,13 @@ class CompiledScorer(Scorer):
     ) -> None:
         self.model = model
         self._sampler, fixed_draws = model.sampler(fixed, size, base)
+        self._read = model.reader(fixed)
         self.acquisition = jax.device_put(build(fixed_draws))
 
     def _scores(self, x: np.ndarray) -> np.ndarray:
-        return in_chunks(lambda chunk: _scores(self._sampler, self.acquisition, chunk), x, COMPILED_CHUNK)
+        return in_chunks(
+            lambda chunk: _scores(self._sampler, self.acquisition, chunk), self._read(x), COMPILED_CHUNK
+        )
 
     def with_gradient(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         both = np.asarray(_scores_and_gradients(self._sampler, self.acquisition, x))

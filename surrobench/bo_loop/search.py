@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from surrobench.bo_loop import lbfgs
+from surrobench.bo_loop.breeding import evolve
 from surrobench.bo_loop.scoring import CompiledScorer, Scorer
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.core.space import Codes, SearchSpace
@@ -36,6 +37,8 @@ class Search:
         size, small = self.space.size, 4 * self.settings.raw_samples
         if self.space.listed or (size is not None and size <= small and self.settings.discrete == "moves"):
             return "exhaustive"
+        if self.space.evolves:
+            return "evolution"
         if not len(self.space.free_columns):
             return "local"
         return "gradient" if self.gradients else "gradient_free"
@@ -53,6 +56,10 @@ class Search:
         if self.kind == "exhaustive":
             codes = self.space.all_codes()
             return codes, self._score(scorer, codes)
+        if self.kind == "evolution":
+            return evolve(
+                self.space, lambda codes: self._score(scorer, codes), self.best_codes, self.settings, self.rng
+            )
         raw, near = self.raw_samples()
         met = [(raw, self._score(scorer, raw))]
         starts = self._starts(met[0][1], near)

@@ -11,6 +11,7 @@ from surrobench.core.errors import InputError, SettingError, brief
 from surrobench.core.lookup import protocol_defaults
 from surrobench.core.reference import MAX_OBJECTIVES
 from surrobench.core.settings import NonNegative, resolve, settings_of
+from surrobench.core.space import EncodingName
 
 MAX_BATCH = 256
 MAX_JOINT_POINTS = 2048
@@ -32,8 +33,18 @@ class LoopSettings:
     discrete: Literal["moves", "rounding"] = "moves"
     batching: Literal["greedy", "joint"] = "greedy"
     front: Literal["observed", "predicted"] = "observed"
+    pending: Literal["believer", "joint"] = "believer"
+    population: Annotated[int, Field(ge=2, le=4096)] = 200
+    generations: Annotated[int, Field(ge=0, le=1000)] = 10
+    encoding: EncodingName | None = None
 
     revision: ClassVar[int] = 1
+    added_settings: ClassVar[Mapping[str, Any]] = {
+        "pending": "believer",
+        "population": 200,
+        "generations": 10,
+        "encoding": None,
+    }
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {
             "acquisition": "ei",

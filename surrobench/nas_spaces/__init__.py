@@ -44,7 +44,7 @@ def grammar(
     from surrobench.nas_spaces.space import Grammar
 
     if known := match(name, GRAMMARS):
-        path, label = Path(__file__).with_name("grammars") / f"{known}.grammar", known
+        path, label = built_in_file(known), known
     elif isinstance(name, Path) or (isinstance(name, str) and _names_a_file(name)):
         path, label = Path(name), str(name)
     else:
@@ -52,6 +52,10 @@ def grammar(
     text = decode(read_bytes(path, MAX_BYTES), label)
     space = _compiled(label, text) if hyperparameters is None else Grammar(label, text, hyperparameters)
     return space if encoding is None else space.encoded(encoding)  # type: ignore[arg-type]
+
+
+def built_in_file(name: str) -> Path:
+    return Path(__file__).with_name("grammars") / f"{name}.grammar"
 
 
 def _names_a_file(name: str) -> bool:

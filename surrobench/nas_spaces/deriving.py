@@ -125,7 +125,7 @@ class Deriver:
         raise self.source.error(inline.at, f"{name} is shared, but this term differs from its others.")
 
     def _fail(self, term: Expression, nonterminal: int, fault: str) -> None:
-        """Remember the failure that lies furthest into the text. A broken constraint lies at its term's end."""
+        """Keep the failure furthest into the text. A broken constraint lies at its term's end."""
         last = term
         while fault and last.arguments:
             last = last.arguments[-1]

@@ -1,19 +1,55 @@
 """Terms as rows of one length in the unit cube, so that any vector surrogate can model them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from scipy import special
 
+from surrobench.core.seeds import generator
+from surrobench.core.space import Codes, EncodingName
+from surrobench.nas_spaces.genomes import Genome, Genomes
 from surrobench.nas_spaces.graphs.builder import GraphBuilder
 from surrobench.nas_spaces.graphs.features import GROUP_SHIFT, ROUND_SLOTS, mix
 from surrobench.nas_spaces.graphs.forest import plant, runs
 from surrobench.nas_spaces.language.rules import Rules
 
 BUCKETS = 64
-ROUNDS = 2
+ROUNDS = 1
+"""On NB201's CIFAR-10, two rounds ranked worse: their many labels collide in the buckets."""
+REFERENCE_TERMS = 256
 MOST_COLUMNS = 256
+
+
+class Encoder:
+    """Makes the blocks of columns that an encoding has, each when it is first needed."""
+
+    def __init__(self, genomes: Genomes, graphs: GraphBuilder) -> None:
+        self._genomes, self._graphs = genomes, graphs
+        self._made: dict[int | None, Encoding] = {}
+
+    def _parts(self, name: EncodingName) -> list[int | None]:
+        """A block of positions for each part, and one of WL labels for None, the whole."""
+        census = self._genomes.census
+        positions = [] if name == "wl" else list(range(len(census.wholes)))
+        return [*positions, *[None] * (name != "positions" or census.size == 1)]  # never no column at all
+
+    def _derivations(self, part: int | None, genomes: Iterable[Genome]) -> list[str]:
+        return [self._genomes.substituted(g) if part is None else g.parts[part] for g in genomes]
+
+    def _block(self, part: int | None) -> "Encoding":
+        if part not in self._made:
+            rules, arities = self._genomes.census.rules, self._graphs.templates.arities
+            block = HashedLabels(self._graphs) if part is None else Positions(rules, part, arities)
+            reference = self._genomes.sample(REFERENCE_TERMS, generator(0, "reference terms"))
+            block.calibrate(self._derivations(part, reference))
+            self._made[part] = block
+        return self._made[part]
+
+    def dim(self, name: EncodingName) -> int:
+        return sum(BUCKETS if part is None else self._block(part).dim for part in self._parts(name))
+
+    def blocks(self, name: EncodingName, codes: Codes) -> list[np.ndarray]:
+        return [self._block(part)(self._derivations(part, codes)) for part in self._parts(name)]
 
 
 class Encoding(ABC):
@@ -29,7 +65,7 @@ class Encoding(ABC):
         return self._squashed(self._raw(derivations))
 
     def _squashed(self, raw: np.ndarray) -> np.ndarray:
-        return special.expit(1.2 * (raw - self._centre) / self._spread)  # one spread is about 0.27 wide
+        return 0.5 + 0.5 * np.tanh(0.6 * (raw - self._centre) / self._spread)  # a spread is about 0.27 wide
 
     @abstractmethod
     def _raw(self, derivations: Sequence[str]) -> np.ndarray: ...

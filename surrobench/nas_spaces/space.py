@@ -1,10 +1,6 @@
 """A grammar as a search space."""
 
-import copy
-import functools
-import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
@@ -12,11 +8,13 @@ import numpy as np
 from surrobench.core.errors import InputError, brief, match, suggest
 from surrobench.core.parameters import Parameter
 from surrobench.core.pool import Pool
-from surrobench.core.seeds import draw_seed, generator
+from surrobench.core.seeds import generator
 from surrobench.core.space import Codes, EncodingName, Point, SearchSpace
 from surrobench.core.vector import Space
 from surrobench.nas_spaces.census import Census
 from surrobench.nas_spaces.deriving import Deriver
+from surrobench.nas_spaces.encodings import Encoder
+from surrobench.nas_spaces.genomes import Genome, Genomes, as_codes, quick_generator
 from surrobench.nas_spaces.graphs.builder import Graph, GraphBuilder, Operation
 from surrobench.nas_spaces.language.checks import check_rules, reachable
 from surrobench.nas_spaces.language.resolving import resolve
@@ -24,24 +22,12 @@ from surrobench.nas_spaces.language.statements import read_statements
 from surrobench.nas_spaces.nb201 import from_official
 from surrobench.nas_spaces.notation import Source
 from surrobench.nas_spaces.term import Term, read_term, write_term
-from surrobench.nas_spaces.variation import Variation
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from surrobench.nas_spaces.encodings import Encoding
-
 DEFAULT_ENCODING: EncodingName = "both"
-REFERENCE_TERMS = 256
 REMEMBERED_TERMS = 2048
-
-
-@dataclass(frozen=True, slots=True)
-class Genome:
-    """A term's code: a derivation for the main term and for each variable, and its hyperparameters' code."""
-
-    parts: tuple[str, ...]
-    values: tuple[float, ...]
 
 
 class Grammar(SearchSpace):
@@ -66,18 +52,17 @@ class Grammar(SearchSpace):
         self.census = Census(self.rules, statements.source)
         self.hyperparameters = _hyperparameters(statements.hyperparameters, hyperparameters)
         """As a `Space`, or None."""
-        others = self.hyperparameters.size if self.hyperparameters else 1
-        self.size = None if others is None else others * self.census.size
+        self.genomes = Genomes(self.census, self.hyperparameters)
+        self.size = self.genomes.size
         used = [self.rules.nonterminals[n] for n in reachable(self.rules, self.rules.parts[0].nonterminal)]
-        self._used = [production for rule in used for production in rule.productions]
-        self.unused = [rule for rule in statements.rules if not any(rule in p.path for p in self._used)]
+        passed = {name for rule in used for production in rule.productions for name in production.path}
+        self.unused = [name for name in statements.rules if name not in passed]
         """Nonterminals that no term passes through."""
         self.graphs = GraphBuilder(self.rules)
         self.encoding = _read_encoding(encoding)
-        self._aliases, self._variation = statements.aliases, Variation(self.census)
-        self._variables = [(chr(p.number), p.variable) for p in self.rules.productions if p.variable]
+        self._aliases = statements.aliases
         self._remembered: dict[str, tuple[Term, Genome]] = {}
-        self._encodings: dict[str, Encoding] = {}
+        self._encoder = Encoder(self.genomes, self.graphs)
 
     def __repr__(self) -> str:
         return f"Grammar({self.name!r})"
@@ -141,49 +126,39 @@ class Grammar(SearchSpace):
         return term, genome
 
     def to_codes(self, points: list[Point]) -> Codes:
-        return _codes([self._read(point)[1] for point in points])
+        return as_codes([self._read(point)[1] for point in points])
 
     def to_points(self, codes: Codes) -> list[Point]:
         if self.hyperparameters is None:
             return [self._remember(genome, {})[0] for genome in codes]
         # Coded again from the values, so that a term has one code whether it was drawn or read.
-        values = self.hyperparameters.to_points(self.hyperparameter_codes(codes))
+        values = self.hyperparameters.to_points(self.genomes.values(codes))
         again = self.hyperparameters.to_codes(values).tolist()
         return [
             self._remember(Genome(g.parts, tuple(c)), v)[0]
             for g, c, v in zip(codes, again, values, strict=True)
         ]
 
-    def hyperparameter_codes(self, codes: Sequence[Genome] | Codes) -> np.ndarray:
-        width = len(self.hyperparameters.parameters) if self.hyperparameters else 0
-        return np.array([genome.values for genome in codes], dtype=float).reshape(len(codes), width)
-
-    def substituted(self, genome: Genome) -> str:
-        """One derivation, with each variable's in its place."""
-        derivation = genome.parts[0]
-        while any(character in derivation for character, _ in self._variables):
-            derivation = derivation.translate({ord(c): genome.parts[part] for c, part in self._variables})
-        return derivation
-
     # Graphs
 
     def graph(self, term: Point, fold: int | None = None, part: str | None = None) -> Graph:
         """The pruned, node-labelled graph that kernels see. In fold l, operators at depth l stay one node."""
-        if fold is not None and (type(fold) is not int or fold < 1):
-            raise InputError(
-                f"fold is a whole number, 1 or more, or None for the full graph; got {brief(fold)}."
-            )
-        return self.graphs.graph(self.substituted(self._read(term)[1]), fold, self._part(part))
+        return self.graphs.graph(
+            self.genomes.substituted(self._read(term)[1]), _read_fold(fold), self._part(part)
+        )
 
     def operations(self, term: Point, part: str | None = None) -> tuple[Operation, ...]:
-        """The edges of the pruned network, each after all those into its source. Empty if there is no path."""
-        return self.graphs.operations(self.substituted(self._read(term)[1]), self._part(part))
+        """The edges of the pruned network, each after all those into its source. It may have none."""
+        return self.graphs.operations(self.genomes.substituted(self._read(term)[1]), self._part(part))
 
     def draw(self, term: Point, fold: int | None = None) -> "Figure":
-        """A Matplotlib figure of the term's graph, or of one of its folds."""
-        from surrobench.nas_spaces.graphs.drawing import draw_graphs
+        """A figure of the term's graph, or of a fold. A large graph is drawn as numbered blocks."""
+        from surrobench.nas_spaces.graphs.drawing import draw_term
 
-        return draw_graphs({part: self.graph(term, fold, part) for part in self.graphs.parts})
+        term, genome = self._read(term)
+        return draw_term(
+            self.graphs, self.census, self.genomes.substituted(genome), _read_fold(fold), term.hyperparameters
+        )
 
     def _part(self, name: str | None) -> int:
         if name not in (None, *self.graphs.parts):
@@ -194,145 +169,69 @@ class Grammar(SearchSpace):
 
     def encoded(self, encoding: EncodingName) -> "Grammar":
         other = object.__new__(Grammar)
-        vars(other).update(copy.copy(vars(self)), encoding=_read_encoding(encoding))
+        vars(other).update(vars(self), encoding=_read_encoding(encoding))
         return other
-
-    def _blocks(self) -> list[tuple["Encoding", Callable[[Genome], str]]]:
-        from surrobench.nas_spaces.encodings import HashedLabels, Positions  # SciPy is slow to import
-
-        readers: dict[str, Callable[[Genome], str]] = {}
-        if self.encoding != "wl":
-            readers |= {str(n): functools.partial(_part_of, n) for n in range(len(self.rules.parts))}
-        if self.encoding != "positions" or self.census.size == 1:  # one term has no choices to list
-            readers["wl"] = self.substituted
-        missing = readers.keys() - self._encodings.keys()
-        reference = self.random_codes(REFERENCE_TERMS if missing else 0, generator(0, "reference terms"))
-        for name in missing:
-            arities = self.graphs.templates.arities
-            block = HashedLabels(self.graphs) if name == "wl" else Positions(self.rules, int(name), arities)
-            block.calibrate([readers[name](genome) for genome in reference])
-            self._encodings[name] = block
-        return [(self._encodings[name], read) for name, read in readers.items()]
 
     @property
     def dim(self) -> int:  # type: ignore[override]
-        return sum(block.dim for block, _ in self._blocks()) + (
-            self.hyperparameters.dim if self.hyperparameters else 0
-        )
+        return self._encoder.dim(self.encoding) + (self.hyperparameters.dim if self.hyperparameters else 0)
 
     def embed(self, codes: Codes) -> np.ndarray:
         if not len(codes):
             return np.zeros((0, self.dim))
-        blocks = [block([read(genome) for genome in codes]) for block, read in self._blocks()]
-        if self.hyperparameters:
-            blocks.append(self.hyperparameters.embed(self.hyperparameter_codes(codes)))
-        return np.concatenate(blocks, axis=1)
+        others = [self.hyperparameters.embed(self.genomes.values(codes))] if self.hyperparameters else []
+        return np.concatenate([*self._encoder.blocks(self.encoding, codes), *others], axis=1)
 
-    # Sampling
-
-    def _random_values(self, count: int, rng: np.random.Generator) -> list[tuple[float, ...]]:
-        if self.hyperparameters is None:
-            return [()] * count
-        return list(map(tuple, self.hyperparameters.random_codes(count, rng).tolist()))
+    # Sampling and variation
 
     def random_codes(self, count: int, rng: np.random.Generator) -> Codes:
-        quick, census = random.Random(draw_seed(rng)), self.census
-        return _codes(
-            [
-                Genome(
-                    tuple(census.sample(whole, self.rules.depth, quick) for whole in census.wholes), values
-                )
-                for values in self._random_values(count, rng)
-            ]
-        )
+        return as_codes(self.genomes.sample(count, rng))
 
     def design(self, rng: np.random.Generator) -> Iterator[Point]:
         while True:
             yield from self.to_points(self.random_codes(1, rng))
 
     def all_codes(self) -> Codes:
-        values = self.hyperparameters.all_codes().tolist() if self.hyperparameters else [()]
-        terms = map(self.census.numbered, range(self.census.size))
-        return _codes([Genome(parts, tuple(own)) for parts in terms for own in values])
+        return as_codes(self.genomes.every())
 
     def distinct_codes(self, count: int, rng: np.random.Generator) -> Codes:
-        if self.size is not None and self.size <= 4 * count:
-            return super().distinct_codes(count, rng)
-        found: dict[Genome, None] = {}
-        while len(found) < count:
-            number = int.from_bytes(rng.bytes(self.census.size.bit_length() // 8 + 8)) % self.census.size
-            found[Genome(self.census.numbered(number), self._random_values(1, rng)[0])] = None
-        return _codes(list(found))
-
-    # Variation
+        return as_codes(self.genomes.distinct(count, rng))
 
     def perturb(self, codes: Codes, scales: np.ndarray, rng: np.random.Generator) -> Codes:
-        quick = random.Random(draw_seed(rng))
-        return _codes([self._mutant(g, scale, quick, rng) for g, scale in zip(codes, scales, strict=True)])
+        quick = quick_generator(rng)
+        return as_codes(
+            [self.genomes.mutant(g, scale, quick, rng) for g, scale in zip(codes, scales, strict=True)]
+        )
 
-    def _mutant(self, genome: Genome, scale: float, quick: random.Random, rng: np.random.Generator) -> Genome:
-        """One part, or the hyperparameters, is changed. Each that can be is as likely."""
-        parts = [number for number, whole in enumerate(self.census.wholes) if whole.terms > 1]
-        others = self.hyperparameters if self.hyperparameters and self.hyperparameters.size != 1 else None
-        if not parts and not others:
-            return genome
-        chosen = int(quick.random() * (len(parts) + bool(others)))
-        if others and chosen == len(parts):
-            values = others.perturb(self.hyperparameter_codes([genome]), np.array([scale]), rng)
-            return Genome(genome.parts, tuple(values[0].tolist()))
-        if child := self._variation.mutate(genome.parts[parts[chosen]], quick):
-            return _with_part(genome, parts[chosen], child)
-        # Lopsided weights or tight constraints may leave no neighbour in reach.
-        return next(other for other in self.distinct_codes(2, rng) if other != genome)
-
-    def _crossed(self, first: Genome, second: Genome | None, quick: random.Random) -> Genome:
-        """In one part that allows it. With no second parent, two of the first's subtrees trade places."""
-        if second is not None:
-            pairs = zip(first.values, second.values, strict=True)
-            first = Genome(first.parts, tuple(pair[quick.random() < 0.5] for pair in pairs))
-        for part in sorted(range(len(first.parts)), key=lambda _: quick.random()):
-            own, vary = first.parts[part], self._variation
-            if child := vary.cross(own, second.parts[part], quick) if second else vary.self_cross(own, quick):
-                return _with_part(first, part, child)
-        return first
+    def breed(self, firsts: Codes, seconds: Codes, rng: np.random.Generator) -> Codes:
+        quick = quick_generator(rng)
+        return as_codes([self.genomes.child(*pair, quick, rng) for pair in zip(firsts, seconds, strict=True)])
 
     def cross(self, first: Point, second: Point, seed: int = 0) -> Term:
         """The first term, with one subtree replaced by one of the second's if that is possible."""
-        quick = random.Random(draw_seed(generator(seed, "cross")))
-        return self.to_points(_codes([self._crossed(self._read(first)[1], self._read(second)[1], quick)]))[0]
+        return self._crossed(first, self._read(second)[1], seed)
 
     def self_cross(self, term: Point, seed: int = 0) -> Term:
         """The term, with two of its subtrees in each other's places if that is possible."""
-        quick = random.Random(draw_seed(generator(seed, "self-cross")))
-        return self.to_points(_codes([self._crossed(self._read(term)[1], None, quick)]))[0]
+        return self._crossed(term, None, seed)
 
-    def breed(self, firsts: Codes, seconds: Codes, rng: np.random.Generator) -> Codes:
-        """Mutation for half of the pairs, self-crossover for a quarter and crossover for the rest."""
-        quick, children = random.Random(draw_seed(rng)), []
-        for first, second in zip(firsts, seconds, strict=True):
-            way = quick.random()
-            child = first if way < 0.5 else self._crossed(first, second if way < 0.75 else None, quick)
-            children.append(
-                child if child != first else self._mutant(first, 0.3 * 0.02 ** quick.random(), quick, rng)
-            )
-        return _codes(children)
+    def _crossed(self, term: Point, other: Genome | None, seed: int) -> Term:
+        child = self.genomes.crossed(self._read(term)[1], other, quick_generator(generator(seed, "cross")))
+        return self.to_points(as_codes([child]))[0]
 
     def as_parameter(self) -> Parameter:
         raise InputError(
-            'A grammar cannot be a parameter. Give it the others: sb.grammar(..., hyperparameters={"rate": ...}).'
+            "A grammar cannot be a parameter. Give it the others instead, as in "
+            'sb.grammar("nb201", hyperparameters={"rate": sb.Real(0, 1)}).'
         )
 
 
-def _codes(genomes: list[Genome]) -> Codes:
-    return np.fromiter(genomes, dtype=object, count=len(genomes))
-
-
-def _part_of(part: int, genome: Genome) -> str:
-    return genome.parts[part]
-
-
-def _with_part(genome: Genome, part: int, derivation: str) -> Genome:
-    return Genome((*genome.parts[:part], derivation, *genome.parts[part + 1 :]), genome.values)
+def _read_fold(given: Any) -> int | None:
+    if given is not None and (type(given) is not int or not 1 <= given <= 10_000):
+        raise InputError(
+            f"fold is a whole number, 1 or more, or None for the full graph; got {brief(given)}."
+        )
+    return given
 
 
 def _read_encoding(given: Any) -> Any:
@@ -350,7 +249,7 @@ def _hyperparameters(declared: Mapping[str, Parameter], given: Any) -> Space | N
     for name, parameter in given.items():
         if not (isinstance(name, str) and name.isidentifier()) or isinstance(parameter, Pool):
             raise InputError(
-                f"The hyperparameter {brief(name)} needs a name of letters, digits and underscores, and to be "
+                f"The hyperparameter {brief(name)} needs a name of letters, digits and _, and to be "
                 "Real, Integer, Ordinal or Categorical."
             )
     return Space({**declared, **given}) if declared or given else None

@@ -87,7 +87,7 @@ def read_term(source: Source) -> Written:
 
 
 def read_value(reader: Reader) -> Any:
-    """A hyperparameter's value: a number, true, false, null, or text, which needs no quotes if it is a word."""
+    """A hyperparameter's value: a number, true, false, null, or text, quoted unless it is a word."""
     at, token = reader.at, reader.token
     text = reader.take() if len(token) > 1 and token.startswith('"') else reader.word().symbol
     try:

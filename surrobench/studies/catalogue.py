@@ -1,6 +1,7 @@
-"""What exists: objectives, surrogates, baselines, the loop's settings and the shipped studies."""
+"""What exists: objectives, surrogates, baselines, the loop's settings, grammars and the shipped studies."""
 
 import inspect
+import itertools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ import pandas as pd
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.core.errors import InputError
 from surrobench.core.settings import REQUIRED, Setting, settings_of
+from surrobench.nas_spaces import GRAMMARS, built_in_file
 from surrobench.studies.file import shipped_studies
 from surrobench.studies.plan import REGISTRIES
 
@@ -30,6 +32,9 @@ def available() -> pd.DataFrame:
     rows.append(
         _row("loop", "loop", "How a batch is chosen, given a fitted surrogate.", settings_of(LoopSettings))
     )
+    for name in GRAMMARS:
+        heading = itertools.takewhile(bool, built_in_file(name).read_text(encoding="utf-8").splitlines())
+        rows.append(_row("grammar", name, " ".join(line.lstrip("# ") for line in heading), {}))
     for name, path in shipped_studies().items():
         rows.append(_row("study", name, path.read_text(encoding="utf-8").splitlines()[0].lstrip("# "), {}))
     return pd.DataFrame(rows)

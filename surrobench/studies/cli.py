@@ -46,7 +46,10 @@ def run(
         Path | None, typer.Option(metavar="DIR", help="The results folder.", show_default="results/NAME")
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(metavar="N", help="Runs at a time.", show_default="the number of cores")
+        int | None,
+        typer.Option(
+            metavar="N", help="Worker processes.", show_default="one per core, or per GPU when training"
+        ),
     ] = None,
     settings: Annotated[
         list[str] | None,
@@ -98,7 +101,7 @@ def status(folder: Folder) -> None:
 
 @app.command("list")
 def list_() -> None:
-    """List the objectives, surrogates, baselines and shipped studies, with their settings."""
+    """List the objectives, surrogates, baselines, grammars and shipped studies, with their settings."""
     from surrobench.studies import views
 
     views.print_catalogue(Console(), sb.available())
@@ -122,6 +125,24 @@ def check(
 
     results = sb.check(surrogate, **read_settings(settings or ()))
     raise typer.Exit(0 if results.passed.all() else FAILED)
+
+
+@app.command()
+def space(
+    grammar: Annotated[str, typer.Argument(help="A grammar file, or the name of a built-in grammar.")],
+    samples: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="Terms to print.")] = 3,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of the samples.")] = 0,
+    term: Annotated[str | None, typer.Option(help="Check and draw this term instead.")] = None,
+    fold: Annotated[int | None, typer.Option(metavar="L", min=1, help="Draw this fold.")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The drawing: .svg, .pdf or .png.", show_default="NAME.svg"),
+    ] = None,
+) -> None:
+    """Validate a grammar, print its size and samples, and draw one."""
+    from surrobench.studies.grammars import show_space
+
+    show_space(grammar, samples, seed, term, fold, out)
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ HEADINGS = {
     "surrogate": "Surrogates",
     "baseline": "Baselines",
     "loop": "Loop",
+    "grammar": "Grammars",
     "study": "Studies",
 }
 

@@ -20,6 +20,9 @@ SURROGATES = Registry(
         "ensemble": "surrobench.surrogates.networks.ensemble:Ensemble",
         "lla": "surrobench.surrogates.networks.lla:LinearizedLaplace",
         "vbll": "surrobench.surrogates.networks.vbll:VariationalLastLayer",
+        "wl": "surrobench.surrogates.graphs.wl:WL",
+        "hwl": "surrobench.surrogates.graphs.wl:HierarchicalWL",
+        "nasbot": "surrobench.surrogates.graphs.nasbot:NASBOT",
         "botorch": "surrobench.surrogates.botorch_adapter:BoTorchModel",
     },
 )

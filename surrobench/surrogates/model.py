@@ -6,6 +6,7 @@ Inputs `x` have one row per point. Outputs are standardised, and larger is bette
 import functools
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -51,6 +52,8 @@ class Model(ABC):
     diagnostics: Diagnostics
     noise_variance: np.ndarray | None = None
     """Of the observations, one per output, if the model states it."""
+    gaussian: bool = False
+    """Whether the posterior is, so that the Kriging Believer applies."""
 
     @abstractmethod
     def sample(self, x: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -102,3 +105,7 @@ class DifferentiableModel(Model):
     @abstractmethod
     def sampler(self, fixed: np.ndarray, size: int, base: BaseSamples) -> tuple[Sampler, np.ndarray]:
         """A sampler for blocks of `size` candidates, and the draws (draws, fixed, outputs) at `fixed`."""
+
+    def reader(self, fixed: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """What turns blocks of inputs into the numbers that `sampler(fixed, ...)` draws at."""
+        return np.asarray

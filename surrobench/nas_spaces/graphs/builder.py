@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrobench.nas_spaces.graphs.features import Cache, Counts, Degrees, View, count_labels, list_degrees
+from surrobench.nas_spaces.graphs.features import Cache, Counts, Profile, View, count_labels, list_profiles
 from surrobench.nas_spaces.graphs.forest import plant
 from surrobench.nas_spaces.graphs.labelled import Labelled
 from surrobench.nas_spaces.graphs.spans import Expansion
@@ -55,7 +55,7 @@ class GraphBuilder:
         )
         """For each part the full graph, then its folds from the finest to the coarsest."""
         self.counts: Cache[Counts] = Cache(self._count)
-        self.degrees: Cache[Degrees] = Cache(self._degrees)
+        self.profiles: Cache[Profile] = Cache(self._profiles)
 
     def _deepest_level(self, nonterminal: int, room: int) -> int:
         """At which an operator can stand, or 0."""
@@ -71,12 +71,12 @@ class GraphBuilder:
                     found = max(found, len(own.path) + max(self._deepest(a, left - 1) for a in own.arguments))
         return found
 
-    def _expand(self, derivations: Sequence[str], whole_primitives: bool = False) -> list[Expansion]:
+    def _expand(self, derivations: Sequence[str], closed: np.ndarray | None = None) -> list[Expansion]:
         forest = plant(derivations, self.templates.arities)
         roots = [forest.roots]
         if self._separate:
             roots = [forest.children[forest.first[forest.roots] + part] for part in range(len(self.parts))]
-        return [Expansion(forest, own, self.templates, whole_primitives) for own in roots]
+        return [Expansion(forest, own, self.templates, closed) for own in roots]
 
     def _count(self, derivations: list[str]) -> list[Counts]:
         expansions, graphs = self._expand(derivations), list[Labelled]()
@@ -84,12 +84,32 @@ class GraphBuilder:
             graphs.append(Labelled(expansions[view.part], view.level, graphs[-1] if view.level else None))
         return count_labels(graphs, self.views, self.templates.hashes, len(derivations))
 
-    def _degrees(self, derivations: list[str]) -> list[Degrees]:
-        return list_degrees([Labelled(own, None) for own in self._expand(derivations)], len(derivations))
+    def _profiles(self, derivations: list[str]) -> list[Profile]:
+        return list_profiles([Labelled(own, None) for own in self._expand(derivations)], len(derivations))
 
     def graph(self, derivation: str, level: int | None, part: int) -> Graph:
-        labelled, names = Labelled(self._expand([derivation])[part], level), self.templates.names
-        nodes, arcs = labelled.nodes, labelled.arcs()
+        return self._graph(Labelled(self._expand([derivation])[part], level), {})
+
+    def outline(self, derivation: str, part: int, closed: np.ndarray) -> tuple[Graph, dict[str, Graph]]:
+        """The graph with the subterms of some productions as blocks #1, #2, ..., and their graphs."""
+        expansion = self._expand([derivation], closed)[part]
+        labelled, forest = Labelled(expansion, None), expansion.forest
+        numbers: dict[tuple[str, Graph], int] = {}
+        names = {}
+        for node in np.argsort(labelled.nodes.symbols).tolist():
+            at, own = (
+                labelled.nodes.symbols[node],
+                self._rules.productions[forest.productions[labelled.nodes.symbols[node]]],
+            )
+            if closed[own.number] and self.templates.labels[own.number] == labelled.nodes.labels[node]:
+                inside = self._graph(Labelled(Expansion(forest, np.array([at]), self.templates), None), {})
+                names[node] = f"#{numbers.setdefault((own.symbol, inside), len(numbers) + 1)}"
+        return self._graph(labelled, names), {
+            f"{n}  {symbol}": inside for (symbol, inside), n in numbers.items()
+        }
+
+    def _graph(self, labelled: Labelled, renamed: Mapping[int, str]) -> Graph:
+        nodes, arcs, names = labelled.nodes, labelled.arcs(), self.templates.names
         labels = [
             f"{names[setting].partition('.')[2]}={names[label]}" if setting else names[label]
             for label, setting in zip(nodes.labels, nodes.settings, strict=True)
@@ -98,11 +118,12 @@ class GraphBuilder:
         order = [0, *inner, 1]
         places = {node: place for place, node in enumerate(order)}
         return Graph(
-            tuple(labels[node] for node in order), tuple(sorted((places[p], places[q]) for p, q in arcs))
+            tuple(renamed.get(node, labels[node]) for node in order),
+            tuple(sorted((places[p], places[q]) for p, q in arcs)),
         )
 
     def operations(self, derivation: str, part: int) -> tuple[Operation, ...]:
-        expansion = self._expand([derivation], whole_primitives=True)[part]
+        expansion = self._expand([derivation], self.templates.has_settings)[part]
         spans = expansion.leaves.where(~np.isin(expansion.leaves.labels, (INPUT, OUTPUT)))
         links = list(zip(spans.sources.tolist(), spans.sinks.tolist(), strict=True))
         ranks = {vertex: rank for rank, vertex in enumerate(_in_order(expansion.vertices, links))}

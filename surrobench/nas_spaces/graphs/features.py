@@ -43,11 +43,12 @@ class Counts(NamedTuple):
     """Of shape (views, ROUND_SLOTS): the sum of the squared counts in each round."""
 
 
-class Degrees(NamedTuple):
-    """Of the full graph, ascending."""
+class Profile(NamedTuple):
+    """Of the full graph: its nodes' degrees, ascending, and their labels."""
 
     incoming: np.ndarray
     outgoing: np.ndarray
+    labels: np.ndarray
 
 
 def mix(values: np.ndarray) -> np.ndarray:
@@ -89,17 +90,19 @@ def count_labels(
     ]
 
 
-def list_degrees(graphs: Sequence[Labelled], terms: int) -> list[Degrees]:
+def list_profiles(graphs: Sequence[Labelled], terms: int) -> list[Profile]:
     """From the full graph of each part. A term's parts count as one graph."""
     owners = np.concatenate([graph.nodes.graphs for graph in graphs])
     ends, sides = np.cumsum(np.bincount(owners, minlength=terms))[:-1], []
     for side in (Labelled.over_predecessors, Labelled.over_successors):
         degrees = np.concatenate([side(graph, np.ones_like(graph.nodes.graphs)) for graph in graphs])
         sides.append([own.astype(np.int32) for own in np.split(degrees[np.lexsort((degrees, owners))], ends)])
-    return [Degrees(*both) for both in zip(*sides, strict=True)]
+    labels = [(part << 48) + (g.nodes.settings << 24) + g.nodes.labels for part, g in enumerate(graphs)]
+    sides.append([own.copy() for own in np.split(np.concatenate(labels)[np.argsort(owners)], ends)])
+    return [Profile(*own) for own in zip(*sides, strict=True)]
 
 
-T = TypeVar("T", Counts, Degrees)
+T = TypeVar("T", Counts, Profile)
 
 
 class Cache(Generic[T]):
@@ -125,5 +128,5 @@ class Cache(Generic[T]):
         return found
 
 
-def _bytes(derivation: str, features: Counts | Degrees) -> int:
+def _bytes(derivation: str, features: Counts | Profile) -> int:
     return 600 + 2 * len(derivation) + sum(array.nbytes for array in features)

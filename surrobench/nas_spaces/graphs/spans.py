@@ -38,14 +38,12 @@ class Expansion:
     """Graph g runs from vertex 4g + 1 to 4g + 2. Spans named input and output lie before and after those."""
 
     def __init__(
-        self, forest: Forest, roots: np.ndarray, templates: Templates, whole_primitives: bool = False
+        self, forest: Forest, roots: np.ndarray, templates: Templates, closed: np.ndarray | None = None
     ) -> None:
-        """With `whole_primitives`, a primitive with settings is one span, not a chain of them."""
+        """`closed` marks productions whose subterms stay one span, as if they were primitives."""
         self.forest, self.templates = forest, templates
         self._alive, conducts = self._prune()
-        self._opens = templates.arities > 0
-        if whole_primitives:
-            self._opens &= ~templates.has_settings
+        self._opens = templates.arities > 0 if closed is None else (templates.arities > 0) & ~closed
         self.vertices = 4 * len(roots)
         graphs = np.arange(len(roots))
         zeros = np.zeros_like(graphs)

@@ -125,7 +125,8 @@ def _check_arguments(production: Production, rules: Rules, statements: Statement
                 raise error(
                     source.at,
                     f"{source.symbol} is the source of an edge into node {operator.nodes[edge.sink]} of "
-                    f"{operator.name}, so it must name an earlier node: {', '.join(operator.nodes[: edge.sink])}.",
+                    f"{operator.name}, so it must name an earlier node: "
+                    f"{', '.join(operator.nodes[: edge.sink])}.",
                 )
     if edges > MAX_EDGES:
         raise error(
@@ -176,8 +177,8 @@ def _check_unambiguous(rules: Rules, statements: Statements) -> None:
             line = statements.source.text.count("\n", 0, p.at) + 1
             raise statements.source.error(
                 q.at,
-                f"{rules.nonterminals[p.nonterminal].name} can make {text} both here and by another alternative "
-                f"on line {line}, so it would be counted twice. Keep one, and give it a weight such as @2.",
+                f"{rules.nonterminals[p.nonterminal].name} can make {text} both here and by an "
+                f"alternative on line {line}, so it would be counted twice. Keep one of them.",
             )
 
 
@@ -215,6 +216,7 @@ def _check_resolutions(order: list[Production], rules: Rules, statements: Statem
         if count is not None and known.setdefault(production.nonterminal, count) != count:
             raise error(
                 production.at,
-                f"This alternative of {rules.nonterminals[production.nonterminal].name} halves the resolution "
-                f"{count} time(s), but another {known[production.nonterminal]}. Give each count its own nonterminal.",
+                f"This alternative of {rules.nonterminals[production.nonterminal].name} halves the "
+                f"resolution {count} time(s), but another {known[production.nonterminal]}. "
+                "Give each count its own nonterminal.",
             )

@@ -19,7 +19,7 @@ from rich.console import Console
 import surrobench
 from surrobench.core.errors import InputError, SurrobenchError, describe
 from surrobench.core.lookup import protocol_defaults
-from surrobench.studies.check import awkward, differentiable, draws, loops, seeding
+from surrobench.studies.check import awkward, differentiable, draws, loops, seeding, terms
 from surrobench.studies.check.trial import Failure, Trial
 from surrobench.studies.file.assignments import assign
 from surrobench.studies.file.mistakes import gathered
@@ -33,6 +33,7 @@ __all__ = ["check", "read_settings"]
 
 Check = Callable[[Trial], str]
 CHECKS: tuple[Check, ...] = (*draws.CHECKS, *seeding.CHECKS, *awkward.CHECKS, *loops.CHECKS)
+TERM_CHECKS = (*(c for c in CHECKS if c not in (awkward.many_dimensions, *loops.CHECKS)), loops.grammar_space)
 
 
 def check(
@@ -53,7 +54,7 @@ def check(
         name, built = recipe.name, recipe.build()
 
     console, rows = Console(quiet=quiet), []
-    for row in _results(Trial(built, protocol)):
+    for row in _results(Trial(terms.OnTerms(built) if terms.needs_terms(built) else built, protocol)):
         rows.append(row)
         _print(console, *row)
     frame = pd.DataFrame(rows, columns=["check", "passed", "detail"])
@@ -77,7 +78,8 @@ def _results(trial: Trial) -> Iterator[tuple[str, bool, str]]:
     yield first
     if passed:
         further = differentiable.CHECKS if isinstance(trial.one.model, DifferentiableModel) else ()
-        yield from (_run(function, trial) for function in (*CHECKS, *further))
+        checks = TERM_CHECKS if isinstance(trial.surrogate, terms.OnTerms) else (*CHECKS, *further)
+        yield from (_run(function, trial) for function in checks)
 
 
 def _run(function: Check, trial: Trial) -> tuple[str, bool, str]:

@@ -6,6 +6,7 @@ from surrobench.core.parameters import Real
 from surrobench.core.vector import Space
 from surrobench.studies.check.differentiable import finite_gradients
 from surrobench.studies.check.draws import learnt
+from surrobench.studies.check.terms import OnTerms
 from surrobench.studies.check.trial import DIM, POINTS, Failure, Fit, Trial, simple, uniform
 from surrobench.surrogates.model import DifferentiableModel
 
@@ -37,7 +38,7 @@ def _survives(fit: Fit, new: np.ndarray, data: str) -> str:
             f"With {data}, the mean reaches {largest:.3g}, though y is standardised.",
             "Look for a division by a tiny spread, or a nearly singular system that needs a prior.",
         )
-    if isinstance(fit.model, DifferentiableModel):
+    if isinstance(fit.model, DifferentiableModel) and not isinstance(fit.surrogate, OnTerms):
         finite_gradients(fit, fit.x, f"a training point, given {data}")
     return f"a finite posterior from {data}"
 

@@ -10,10 +10,11 @@ from surrobench.core.parameters import Categorical, Integer, Real
 from surrobench.core.pool import Pool
 from surrobench.core.space import SearchSpace
 from surrobench.core.vector import Space
+from surrobench.studies.check.terms import OnTerms, gauges
 from surrobench.studies.check.trial import Failure, Trial, cube, simple
 
 INITIAL, BATCH, STEPS = 6, 3, 2
-SHORT_SEARCH = {"draws": 128, "raw_samples": 64, "restarts": 2, "iterations": 8}
+SHORT_SEARCH = {"draws": 128, "raw_samples": 64, "restarts": 2, "iterations": 8, "population": 32}
 
 
 def mixed_space(trial: Trial) -> str:
@@ -27,6 +28,14 @@ def pool_space(trial: Trial) -> str:
     x = trial.x[: INITIAL + STEPS * BATCH].copy()
     x[:, -1] = 0.5
     return _search(trial, Pool(x, cube()), "until the pool, which has a constant input, ran out")
+
+
+def grammar_space(trial: Trial) -> str:
+    """The loop runs on a grammar, and its points are terms."""
+    assert isinstance(trial.surrogate, OnTerms)
+    return _search(
+        Trial(trial.surrogate.surrogate, trial.protocol), gauges(), "of terms, with a failed evaluation"
+    )
 
 
 def _search(trial: Trial, space: SearchSpace, circumstances: str) -> str:

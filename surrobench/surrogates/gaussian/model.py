@@ -22,6 +22,8 @@ BLOCK_NUGGET = 1e-10
 class GaussianModel(DifferentiableModel):
     """Independent exact Gaussian processes, which share out the outputs in order."""
 
+    gaussian = True
+
     def __init__(
         self,
         priors: Sequence[Prior],

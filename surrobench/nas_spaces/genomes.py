@@ -1,0 +1,121 @@
+"""A whole term in code: a derivation for each of its parts, and its hyperparameters."""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from surrobench.core.seeds import draw_seed
+from surrobench.core.space import Codes
+from surrobench.core.vector import Space
+from surrobench.nas_spaces.census import Census
+from surrobench.nas_spaces.variation import Variation
+
+STEPS = (0.006, 0.3)
+"""The range of a real hyperparameter's steps in breeding, in the unit cube."""
+
+
+@dataclass(frozen=True, slots=True)
+class Genome:
+    parts: tuple[str, ...]
+    """The main term's derivation, then each variable's."""
+    values: tuple[float, ...]
+    """The code of its hyperparameters."""
+
+    def with_part(self, part: int, derivation: str) -> "Genome":
+        return Genome((*self.parts[:part], derivation, *self.parts[part + 1 :]), self.values)
+
+
+def as_codes(genomes: list[Genome]) -> Codes:
+    return np.fromiter(genomes, dtype=object, count=len(genomes))
+
+
+def quick_generator(rng: np.random.Generator) -> random.Random:
+    """Python's generator draws one number at a time ten times faster than NumPy's."""
+    return random.Random(draw_seed(rng))
+
+
+class Genomes:
+    def __init__(self, census: Census, hyperparameters: Space | None) -> None:
+        self.census, self._others, self._variation = census, hyperparameters, Variation(census)
+        self._variables = {p.number: p.variable for p in census.rules.productions if p.variable}
+        others = hyperparameters.size if hyperparameters else 1
+        self.size = None if others is None else others * census.size
+        self._mutable: list[int | None] = [
+            part for part, whole in enumerate(census.wholes) if whole.terms > 1
+        ]
+        self._mutable += [None] * (others != 1)  # the hyperparameters
+
+    def substituted(self, genome: Genome) -> str:
+        """One derivation, with each variable's in its place."""
+        derivation = genome.parts[0]
+        while any(chr(number) in derivation for number in self._variables):
+            for number, part in self._variables.items():
+                derivation = derivation.replace(chr(number), genome.parts[part])
+        return derivation
+
+    def values(self, genomes: Iterable[Genome]) -> np.ndarray:
+        """The codes of their hyperparameters."""
+        rows = [genome.values for genome in genomes]
+        return np.reshape(rows, (len(rows), len(self._others.parameters) if self._others else 0))
+
+    def _random_values(self, count: int, rng: np.random.Generator) -> list[tuple[float, ...]]:
+        return (
+            list(map(tuple, self._others.random_codes(count, rng).tolist())) if self._others else [()] * count
+        )
+
+    def sample(self, count: int, rng: np.random.Generator) -> list[Genome]:
+        quick, census = quick_generator(rng), self.census
+        return [
+            Genome(tuple(census.sample(whole, census.rules.depth, quick) for whole in census.wholes), values)
+            for values in self._random_values(count, rng)
+        ]
+
+    def every(self) -> list[Genome]:
+        values = self._others.all_codes().tolist() if self._others else [()]
+        terms = map(self.census.numbered, range(self.census.size))
+        return [Genome(parts, tuple(own)) for parts in terms for own in values]
+
+    def distinct(self, count: int, rng: np.random.Generator) -> list[Genome]:
+        """Uniformly, whatever the weights."""
+        if self.size is not None and self.size <= 4 * count:
+            return rng.permutation(as_codes(self.every()))[:count].tolist()
+        found: dict[Genome, None] = {}
+        while len(found) < count:
+            number = int.from_bytes(rng.bytes(self.census.size.bit_length() // 8 + 8)) % self.census.size
+            found[Genome(self.census.numbered(number), self._random_values(1, rng)[0])] = None
+        return list(found)
+
+    def mutant(self, genome: Genome, step: float, quick: random.Random, rng: np.random.Generator) -> Genome:
+        """One part, or the hyperparameters, is changed. Each that can be is as likely."""
+        if not self._mutable:
+            return genome
+        part = self._mutable[int(quick.random() * len(self._mutable))]
+        if part is None:
+            assert self._others is not None
+            values = self._others.perturb(self.values([genome]), np.array([step]), rng)
+            return Genome(genome.parts, tuple(values[0].tolist()))
+        if child := self._variation.mutate(genome.parts[part], quick):
+            return genome.with_part(part, child)
+        # Lopsided weights or tight constraints may leave no neighbour in reach.
+        return next(other for other in self.distinct(2, rng) if other != genome)
+
+    def crossed(self, first: Genome, second: Genome | None, quick: random.Random) -> Genome:
+        """In one part that allows it. With no second parent, two of the first's subtrees trade places."""
+        if second is not None:
+            pairs = zip(first.values, second.values, strict=True)
+            first = Genome(first.parts, tuple(pair[quick.random() < 0.5] for pair in pairs))
+        for part in sorted(range(len(first.parts)), key=lambda _: quick.random()):
+            own, vary = first.parts[part], self._variation
+            if child := vary.cross(own, second.parts[part], quick) if second else vary.self_cross(own, quick):
+                return first.with_part(part, child)
+        return first
+
+    def child(self, first: Genome, second: Genome, quick: random.Random, rng: np.random.Generator) -> Genome:
+        """By crossover or self-crossover a quarter of the time each, and else by mutation."""
+        way = quick.random()
+        child = first if way < 0.5 else self.crossed(first, second if way < 0.75 else None, quick)
+        if child != first:
+            return child
+        return self.mutant(first, STEPS[0] * (STEPS[1] / STEPS[0]) ** quick.random(), quick, rng)

@@ -1,0 +1,1 @@
+"""Gaussian processes on the graphs of a grammar's terms."""
