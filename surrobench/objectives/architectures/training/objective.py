@@ -1,0 +1,179 @@
+"""The objective `train`."""
+
+import functools
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from surrobench import nas_spaces
+from surrobench.core.errors import SettingError
+from surrobench.core.extras import require
+from surrobench.core.settings import Count, NonNegative, Positive
+from surrobench.core.space import Point
+from surrobench.nas_spaces import GrammarName
+from surrobench.objectives.architectures import networks, proxies
+from surrobench.objectives.architectures.datasets import DatasetName, describe
+from surrobench.objectives.architectures.networks import Primitives
+from surrobench.objectives.architectures.networks.checks import check_settings
+from surrobench.objectives.architectures.proxies import ProxyName
+from surrobench.objectives.architectures.training.cache import REVISION
+from surrobench.objectives.architectures.training.presets import PresetName
+from surrobench.objectives.architectures.training.regimen import Regimen, Share, choose, source_of
+from surrobench.objectives.base import Objective, Result
+from surrobench.objectives.instances import Seed
+
+if TYPE_CHECKING:
+    from surrobench.objectives.architectures.training.trainer import Trainer
+
+PROXY_IMAGES = 64
+
+Measure = Literal["parameters", "operations", "latency"]
+
+
+def _folder_or_name(given: Any) -> Any:
+    """A model's name has a slash too, so a folder is told by how it starts."""
+    return (
+        Path(given)
+        if isinstance(given, str) and (given.startswith((".", "~")) or Path(given).is_absolute())
+        else given
+    )
+
+
+Encoder = Annotated[str | Path, BeforeValidator(_folder_or_name)]
+
+
+class Train(Objective):
+    """The validation error in percent of a term's network after training, or for characters its loss.
+
+    `preset` names the training protocol, and settings that are left out take its values. `instance` seeds
+    the training, so a term always has the same value, and no network is trained twice.
+    """
+
+    transform = "log"
+    clock = "real"
+    revision = REVISION
+
+    def __init__(
+        self,
+        grammar: GrammarName | Path = "hierarchical_nb201",
+        dataset: DatasetName | Path | None = None,
+        *,
+        preset: PresetName = "small",
+        epochs: Count | None = None,
+        steps: Count | None = None,
+        batch_size: Count | None = None,
+        learning_rate: Positive | None = None,
+        weight_decay: NonNegative | None = None,
+        momentum: Share | None = None,
+        width: Count | None = None,
+        depth: Count | None = None,
+        dropout: Share | None = None,
+        context: Count | None = None,
+        encoder: Encoder | None = None,
+        resolution: Count | None = None,
+        subset: Count | None = None,
+        folder: Path | None = None,
+        primitives: Primitives | None = None,
+        also: Measure | list[Measure] | None = None,
+        proxy: ProxyName | None = None,
+        max_seconds: Positive | None = None,
+        device: Literal["auto", "cpu", "cuda"] = "auto",
+        precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto",
+        instance: Seed = 0,
+    ) -> None:
+        misspelt = isinstance(grammar, Path) and grammar.name.isidentifier() and not grammar.exists()
+        self.space = space = nas_spaces.grammar(Path(grammar).name if misspelt else grammar)
+        overrides = {
+            **{"epochs": epochs, "steps": steps, "batch_size": batch_size, "learning_rate": learning_rate},
+            **{"weight_decay": weight_decay, "momentum": momentum, "width": width, "depth": depth},
+            **{
+                "dropout": dropout,
+                "context": context,
+                "encoder": encoder,
+                "resolution": resolution,
+                "subset": subset,
+            },
+        }
+        given = {name: value for name, value in overrides.items() if value is not None}
+        chosen, dataset = choose(space, preset, dataset, given)
+        own = networks.read_primitives(primitives)
+        if (
+            Path(dataset).is_absolute() and Path(dataset).exists()
+        ):  # the user's data is not read until `prepare`
+            task = describe(networks.kind_of(space).dataset, chosen.resolution)
+            check_settings(space, task, chosen.size, own)
+        else:
+            task = describe(dataset, chosen.resolution)
+            networks.check(space, task, chosen.size, own)
+        self.regimen = Regimen(
+            space=space,
+            dataset=dataset,
+            folder=folder,
+            preset=chosen,
+            primitives=own,
+            sources={name: source_of(factory) for name, factory in own.items()},
+            device=device,
+            precision=precision,
+            max_seconds=max_seconds,
+        )
+        self.instance, self.trains = instance, device != "cpu"
+
+        self._also = [also] if isinstance(also, str) else list(also or ())
+        if len(set(self._also)) < len(self._also):
+            raise SettingError("also names one measure twice. Remove one.", "also")
+        first = "validation loss" if task.kind == "characters" else "validation error (%)"
+        self.output_names = (first, *(name.replace("latency", "latency (s)") for name in self._also))
+        self.directions = ("minimize",) * len(self.output_names)
+
+        if task.kind == "images":
+            self.proxy = functools.partial(self._score, proxy or "nwot")
+        elif proxy is not None:
+            raise SettingError("Zero-cost proxies are defined for images only. Remove proxy.", "proxy")
+        if (
+            preset == "small"
+            and task.kind == "images"
+            and dataset != "digits"
+            and not (resolution and subset)
+        ):
+            self.notes = (
+                f"The small preset trains on at most {chosen.subset:,} images, resized to "
+                f"{chosen.resolution} × {chosen.resolution}. The settings subset and resolution change that.",
+            )
+
+    def trainer(self, final: bool = False) -> "Trainer":
+        """It loads the data. Only a `final` one, which `retrain` asks for, holds the test split."""
+        for module in ("torch", "safetensors"):
+            require(module, "nas", "The objective train")
+        from surrobench.objectives.architectures.training.trainer import Trainer
+
+        return Trainer(self.regimen, final)
+
+    @functools.cached_property
+    def _searching(self) -> "Trainer":
+        return self.trainer()
+
+    def prepare(self) -> None:
+        _ = self._searching
+
+    def evaluate(self, point: Point, seed: int = 0) -> Result:
+        term = self.regimen.space.point(point)
+        extras = self._searching.result(term, self.instance)
+        value, cost = extras.pop("value"), extras.pop("seconds")
+        if "latency" in self._also:
+            extras["latency"] = self._searching.latency(term)
+        return Result([value, *(extras[name] for name in self._also)], cost=cost, extras=extras)
+
+    def _score(self, name: ProxyName, point: Point, seed: int = 0) -> float:
+        regimen, data = self.regimen, self._searching.data
+        return proxies.score(
+            name,
+            regimen.space,
+            point,
+            task=data.task,
+            batch=proxies.draw_batch(data, PROXY_IMAGES, seed),
+            size=replace(regimen.preset.size, auxiliary=None, drop_path=None),
+            primitives=regimen.primitives,
+            seed=seed,
+        )

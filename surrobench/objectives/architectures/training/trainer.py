@@ -1,0 +1,158 @@
+"""Train the terms of one space on one data set, and remember each result."""
+
+import dataclasses
+import functools
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+
+from surrobench.core.cache import cache_folder
+from surrobench.core.errors import SurrobenchError, describe
+from surrobench.core.seeds import draw_seed, generator
+from surrobench.objectives.architectures import networks
+from surrobench.objectives.architectures.datasets import load
+from surrobench.objectives.architectures.training.batches import Batches, Characters, Images, Reviews
+from surrobench.objectives.architectures.training.cache import REVISION, Record, digest, remembered
+from surrobench.objectives.architectures.training.checkpoints import Checkpoint
+from surrobench.objectives.architectures.training.devices import Device
+from surrobench.objectives.architectures.training.features import encoder_stamp, features_of
+from surrobench.objectives.architectures.training.loop import Diverged, Loop, OutOfTime
+from surrobench.objectives.architectures.training.regimen import Regimen
+
+LATENCY_PASSES = 25
+
+
+class Trainer:
+    """It holds the validation split, or if `final` the test split, and never both."""
+
+    def __init__(self, regimen: Regimen, final: bool = False) -> None:
+        if final:  # the test split must decide nothing, and is looked at once
+            regimen = dataclasses.replace(
+                regimen, preset=dataclasses.replace(regimen.preset, give_up=None, averaged=1)
+            )
+        self.regimen, preset = regimen, regimen.preset
+        self.data = load(
+            regimen.dataset,
+            final=final,
+            folder=regimen.folder,
+            resolution=preset.resolution,
+            subset=preset.subset,
+            validation_share=preset.validation_share,
+        )
+        networks.check(regimen.space, self.data.task, preset.size, regimen.primitives)
+        self.device = Device.choose(regimen.device, regimen.precision)
+        self._size = networks.kind_of(regimen.space).resolve(preset.size, {})
+        self._encoder = encoder_stamp(self._size.encoder)
+        if self.data.task.kind == "reviews":
+            self._features = features_of(self.data, self._size, self.device.place.type)
+
+    @functools.cached_property
+    def batches(self) -> Batches:
+        """Made on first use, so that a process that only prepares puts no data on the GPU."""
+        common = self.regimen.preset, self.device.place
+        if self.data.task.kind == "images":
+            return Images(self.data, *common)
+        if self.data.task.kind == "reviews":
+            return Reviews(self.data, self._features, *common)
+        assert self._size.context is not None
+        return Characters(self.data, self._size.context, *common)
+
+    def key(self, term: str, seed: int | None = None) -> str:
+        """Equal for trainings that are the same. The data counts by its content."""
+        regimen, device = self.regimen, self.device
+        preset = dataclasses.asdict(regimen.preset_of(term))
+        preset["size"] = self._size.given() | {"encoder": self._encoder}
+        for covered in ("resolution", "subset", "validation_share"):
+            del preset[covered]
+        network = networks.canonical(regimen.space, term)
+        return digest(
+            [
+                REVISION,
+                network,
+                regimen.sources,
+                preset,
+                self.data.digest,
+                seed,
+                device.place.type,
+                device.precision,
+            ]
+        )
+
+    def result(self, term: str, seed: int) -> Record:
+        """The record of `train`, from the cache if it is there. A failure raises, with its cause."""
+        key, limit = self.key(term, seed), self.regimen.max_seconds
+        path = cache_folder() / "trainings" / key[:2] / f"{key}.json"
+        checkpoint = Checkpoint(cache_folder() / "checkpoints" / key)
+        record, cached = remembered(path, key, lambda: self.train(term, seed, checkpoint)[0])
+        checkpoint.remove()
+        if limit and record["seconds"] > limit:
+            raise OutOfTime(limit)
+        if "cause" in record:
+            raise Diverged(record["cause"])
+        return record | {"cached": cached}
+
+    def train(
+        self, term: str, seed: int, checkpoint: Checkpoint, tick: Callable[[int, int], None] | None = None
+    ) -> tuple[Record, torch.nn.Module]:
+        """A record with the `value`, or the `cause` if it diverged; and the network. Accidents raise."""
+        with self.device.own_randomness(), torch.enable_grad(), _memory_explained():
+            network = self.build(term, seed)
+            parameters, operations = networks.measure(network, self.data.task)
+            loop = Loop(network, self.batches, self.regimen.preset_of(term), self.device, seed)
+            record: Record = {"checkpoint": loop.resume(checkpoint), "resumed_epochs": loop.progress.epochs}
+            try:
+                record["value"] = loop.run(checkpoint, self.regimen.max_seconds, tick)
+            except Diverged as error:
+                record["cause"] = str(error)
+        progress, failure = loop.progress, loop.stepper.graph_failure
+        record |= {"parameters": parameters, "operations": operations, "seconds": progress.seconds}
+        record |= {
+            "epochs": progress.epochs,
+            "steps": progress.steps,
+            "stopped_early": progress.stopped_early,
+        }
+        record |= {"device": self.device.name, "precision": self.device.precision}
+        if self.device.is_gpu:
+            record["cuda_graph"] = f"not used: {failure}" if failure else "used"
+        return record, loop.network
+
+    def build(self, term: str, seed: int) -> torch.nn.Module:
+        regimen = self.regimen
+        with self.device.own_randomness():
+            self.device.seed(draw_seed(generator(seed, "weights")))
+            return networks.build(
+                regimen.space, term, self.data.task, regimen.preset.size, regimen.primitives
+            )
+
+    def latency(self, term: str) -> float:
+        """The median seconds of a forward pass on one input. It is measured once for each model of device."""
+        key = digest([self.key(term), self.device.name])
+        path = cache_folder() / "trainings" / key[:2] / f"{key}.json"
+        return remembered(path, key, lambda: {"latency": self._timed(term)})[0]["latency"]
+
+    def _timed(self, term: str) -> float:
+        network, seconds = self.device.holding(self.build(term, 0)).eval(), []
+        *inputs, _ = next(self.batches.held_out(1))
+        with torch.no_grad(), self.device.autocast():
+            for _ in range(LATENCY_PASSES):
+                start = time.perf_counter()
+                network(*inputs)
+                self.device.wait()
+                seconds.append(time.perf_counter() - start)
+        return statistics.median(seconds)
+
+
+@contextmanager
+def _memory_explained() -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        said = describe(error).splitlines()[0]
+        if not isinstance(error, MemoryError | torch.OutOfMemoryError) and "allocate memory" not in said:
+            raise
+        raise SurrobenchError(
+            f"Training ran out of memory ({said[:200]}). Lower batch_size, width or resolution."
+        ) from None
