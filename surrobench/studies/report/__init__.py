@@ -1,55 +1,98 @@
 """A results folder as one HTML page, with its figures and tables beside it.
 
-The modules are stages: `scores` decides which runs count, `comparisons` tests them, `tables`, `figures`,
-`fronts` and `prose` present them, `page` and `terminal` lay them out, and `files` writes the folder.
+`findings` reads the store, and `analysis` does the statistics. `sections` says what the page holds, in the
+blocks of `document`, with words from `text` and figures from `drawing`. `formats` writes them out.
 """
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pandas as pd
+from matplotlib.figure import Figure
 from rich.console import RenderableType
 
-from surrobench.studies.report import files, tables, terminal
-from surrobench.studies.report.comparisons import Comparison, compare
-from surrobench.studies.report.figures import draw_curves
-from surrobench.studies.report.fronts import draw_fronts
-from surrobench.studies.report.page import render_page
-from surrobench.studies.report.scores import read_scores
-from surrobench.studies.report.styles import assign_styles
+from surrobench.studies.report import terminal
+from surrobench.studies.report.document import Passage, Plot, Section, Table, named
+from surrobench.studies.report.drawing.canvas import as_bytes
+from surrobench.studies.report.findings import Findings, read_findings
+from surrobench.studies.report.formats import files, latex, markdown
+from surrobench.studies.report.formats.page import render_page
+from surrobench.studies.report.sections import compose
 
-__all__ = ["Report", "write_report"]
+__all__ = ["Report", "figures", "tables", "write_report"]
 
 
 @dataclass(frozen=True)
 class Report:
     path: Path
     """The page."""
-    _comparisons: list[Comparison] = field(repr=False)
+    _findings: Findings = field(repr=False)
 
     def summary(self) -> RenderableType:
-        """Each objective's final table and verdict, for `rich` to print."""
-        return terminal.summary(self._comparisons)
+        """Each objective's final table, and the verdict, for `rich` to print."""
+        return terminal.summary(self._findings)
 
 
-def write_report(folder: str | Path) -> Report:
-    """Write `report/` in a results folder, from what is stored so far."""
-    name, objectives = read_scores(folder)
-    comparisons = [compare(scores) for scores in objectives]
-    styles = assign_styles(method.cell for scores in objectives for method in scores.methods)
-    figures = {
-        files.figure_name(kind, scores.objective.label): svg
-        for scores in objectives
-        for kind, draw in (("curves", draw_curves), ("fronts", draw_fronts))
-        if (svg := draw(scores, styles))
-    }
-    fronts = tables.fronts_csv(objectives)
-    contents = {
-        **figures,
-        **({"fronts.csv": fronts} if fronts else {}),
-        "summary.csv": tables.summary_csv(comparisons),
-        "pairwise.csv": tables.pairwise_csv(comparisons),
-        "index.html": render_page(name, comparisons, styles, figures),
-    }
+def write_report(folder: str | Path, *, draw: bool = True) -> Report:
+    """Write `report/` in a results folder, from what is stored so far. Without `draw` it has no figures."""
+    findings = read_findings(folder)
+    sections = compose(findings)
+    drawn = dict(_figure_files(sections)) if draw else {}
+    page = render_page(sections, findings.styles, drawn)
     target = Path(folder) / "report"
-    files.replace_files(target, contents)
-    return Report(target / "index.html", comparisons)
+    files.replace_files(target, {**drawn, **dict(_text_files(sections)), "index.html": page})
+    return Report(target / "index.html", findings)
+
+
+def figures(folder: str | Path) -> Mapping[str, Figure]:
+    """The report's figures, by the names of their files. Each is drawn when it is first asked for."""
+    return _Figures(named(Plot, compose(read_findings(folder))))
+
+
+def tables(folder: str | Path) -> dict[str, pd.DataFrame]:
+    """The report's tables, by the names of their files, with the columns and digits of the CSV."""
+    return {name: table.frame() for name, table in named(Table, compose(read_findings(folder))).items()}
+
+
+class _Figures(Mapping[str, Figure]):
+    def __init__(self, plots: dict[str, Plot]) -> None:
+        self._plots = plots
+        self._drawn: dict[str, Figure] = {}
+
+    def __getitem__(self, name: str) -> Figure:
+        if name not in self._plots:
+            raise KeyError(f"There is no figure {name!r}. There are: {', '.join(self) or 'none yet'}.")
+        if name not in self._drawn:
+            self._drawn[name] = self._plots[name].draw()
+        return self._drawn[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._plots
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._plots)
+
+    def __len__(self) -> int:
+        return len(self._plots)
+
+    def __repr__(self) -> str:
+        return f"<figures: {', '.join(self)}>"
+
+
+def _figure_files(sections: list[Section]) -> Iterator[tuple[str, bytes]]:
+    for name, plot in named(Plot, sections).items():
+        figure = plot.draw()
+        for extension in ("svg", "pdf"):
+            yield f"{name}.{extension}", as_bytes(figure, extension)
+
+
+def _text_files(sections: list[Section]) -> Iterator[tuple[str, str]]:
+    for name, table in named(Table, sections).items():
+        yield f"{name}.csv", table.csv()
+        if table.shown:
+            yield f"{name}.tex", latex.table(table)
+            yield f"{name}.md", markdown.table(table)
+    for name, passage in named(Passage, sections).items():
+        yield f"{name}.tex", latex.paragraph(passage.text)
+        yield f"{name}.md", markdown.paragraph(passage.text)

@@ -7,43 +7,54 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from surrobench.studies.report import prose, reference
-from surrobench.studies.report.comparisons import Comparison
-from surrobench.studies.report.tables import final_table
-from surrobench.studies.report.wording import printable
+from surrobench.studies.report.analysis.comparisons import Comparison
+from surrobench.studies.report.analysis.scores import ObjectiveScores
+from surrobench.studies.report.findings import Findings
+from surrobench.studies.report.sections import final, opening
+from surrobench.studies.report.text import notes, reference, verdicts
+from surrobench.studies.report.text.wording import printable
 
 
-def summary(comparisons: list[Comparison]) -> RenderableType:
-    return Group(*(part for comparison in comparisons for part in _section(comparison)))
+def summary(findings: Findings) -> RenderableType:
+    """The study's verdict comes last, where it stays on the screen."""
+    verdict, alone = findings.verdict, len(findings.objectives) == 1
+    return Group(
+        *(part for comparison in verdict.comparisons for part in _section(comparison, alone)),
+        _text(" ".join([verdicts.headline(verdict), *verdicts.details(verdict)]), "bold"),
+        *(_text(warning, "yellow") for warning in opening.warnings(findings)),
+        Text(),
+    )
 
 
-def _section(comparison: Comparison) -> Iterator[RenderableType]:
+def _section(comparison: Comparison, alone: bool) -> Iterator[RenderableType]:
     scores = comparison.scores
-    yield Text.assemble(_text(scores.objective.label, "bold"), "  ", _text(prose.description(scores), "dim"))
+    yield Text.assemble(_text(scores.objective.label, "bold"), "  ", _text(notes.description(scores), "dim"))
     if statement := reference.statement(scores):
         yield _text(statement, "dim")
-    yield _table(comparison)
+    yield _table(scores)
     for method in scores.methods:
-        if incidents := prose.incidents(method):
+        if incidents := notes.incidents(method):
             yield _text(f"{method.label}: {', '.join(incidents)}", "yellow")
-    yield _text(prose.verdict(comparison))
-    yield from (_text(warning, "yellow") for warning in prose.warnings(comparison))
+    if not alone:
+        yield _text(verdicts.on_objective(comparison))
+        yield from [_text(correction, "dim")] if (correction := verdicts.correction(comparison)) else []
+        yield from (_text(w, "yellow") for w in (*notes.too_few_seeds(comparison), *notes.warnings(scores)))
     yield Text()
 
 
-def _table(comparison: Comparison) -> Table:
-    final = final_table(comparison.scores, narrow=True)
+def _table(scores: ObjectiveScores) -> Table:
+    rows = [final.final_row(scores, summary, narrow=True) for summary in scores.summaries]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, title in enumerate(final.header):
-        fits = len(title) <= max(len(row[position]) for row in final.rows)
+    for position, title in enumerate(rows[0]):
+        fits = len(title) <= max(len(row[title]) for row in rows)
         # Folding, unlike rich's default, never cuts the end off a label or a number.
         table.add_column(
             title if fits else title.replace(" ", "\n"),
             justify="right" if position else "left",
             overflow="fold",
         )
-    for row in final.rows:
-        table.add_row(*map(_text, row))
+    for row in rows:
+        table.add_row(*map(_text, row.values()))
     return table
 
 

@@ -1,7 +1,7 @@
 """Results folders with chosen contents, written as a study would write them."""
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,13 @@ from surrobench.studies.store.writer import open_writer
 
 SECONDS = {"compile": 4.0, "fit": 2.0, "search": 1.0}
 EVALUATION_SECONDS = 0.5
+ENVIRONMENT = json.dumps(
+    {
+        "versions": {"surrobench": "0.0.1", "python": "3.11.2", "jax": "0.10.2"},
+        "platform": "Linux",
+        "device": "cpu",
+    }
+)
 
 
 @dataclass
@@ -25,7 +32,10 @@ class Run:
     batch: int = 1
     diagnostics: dict = field(default_factory=dict)
     cost: float | None = None
-    extras: str | None = None
+    extras: str | list | None = None
+    """JSON, for all evaluations or for each."""
+    finished: list | None = None
+    seconds: dict = field(default_factory=SECONDS.copy)
     offset: int = 0
     """Moves its points, so that they differ from other runs'."""
 
@@ -37,18 +47,28 @@ def facts(*directions, optimum=None, noisy=False, size=None, names=None, notes=(
 
 
 def store(
-    folder, runs, budget, objectives=None, *, name="study", same=None, write=True, initial=1, built=None
+    folder,
+    runs,
+    budget,
+    objectives=None,
+    *,
+    name="study",
+    same=None,
+    write=True,
+    initial=1,
+    built=None,
+    swept=None,
 ):
     """Store `runs`, a list of each seed's run by (objective, method). A run may be its values alone.
 
     `budget` and `initial` are one number, or one per method. `same` maps a method to another whose runs it
-    shares. `built` is how the runs' identities describe the objective.
+    shares. `built` is how the runs' identities describe the objective. `swept` has the swept settings of
+    methods and objectives, by label. A method called `random` is a baseline.
     """
-    component = Component("surrogate", "gp", {}, "modern", Path())
-    setup = Setup(component, component, 1, 1, LoopSettings())
+    swept = swept or {}
     cells = tuple(
-        Cell(objective, method, replace(setup, initial=_of(method, initial)), _of(method, budget), None, {})
-        for objective, method in runs
+        Cell(o, m, _setup(m, _of(m, initial)), _of(m, budget), None, swept.get(o, {}) | swept.get(m, {}))
+        for o, m in runs
     )
     seeds = tuple(range(max(map(len, runs.values()))))
     described = {objective: (objectives or {}).get(objective, facts()) for objective, _ in runs}
@@ -58,8 +78,8 @@ def store(
         for seed in seeds
     }
     with open_writer(folder) as writer:
-        identity = {"objective": built or {"type": "Reactor", "settings": {}}}
-        writer.register(Study(name, seeds, described, cells), hashes, [identity] * len(cells))
+        identities = [_identity(cell.setup, built or {"type": "Reactor", "settings": {}}) for cell in cells]
+        writer.register(Study(name, seeds, described, cells), hashes, identities)
         for position, by_seed in enumerate(runs.values() if write else ()):
             for seed, run in enumerate(by_seed):
                 add_run(writer, hashes[position, seed], run if isinstance(run, Run) else Run(list(run)))
@@ -71,18 +91,33 @@ def add_run(writer, digest, run):
         number = index + 1
         if index % run.batch == 0:
             points = [json.dumps({"x": number + run.offset + i}) for i in range(run.batch)]
-            step = StepRecord(index // run.batch, index, number, points, SECONDS, run.diagnostics, "{}")
+            step = StepRecord(
+                index // run.batch, index, number, points, run.seconds, run.diagnostics, ENVIRONMENT
+            )
             writer.add_step(digest, step)
         if isinstance(value, str):
             record = EvaluationRecord(number, EVALUATION_SECONDS, cause=value)
         else:
             true = run.true and _listed(run.true[index])
+            extras = run.extras[index] if isinstance(run.extras, list) else run.extras
             record = EvaluationRecord(
-                number, EVALUATION_SECONDS, _listed(value), true, cost=run.cost, extras=run.extras
+                number, EVALUATION_SECONDS, _listed(value), true, run.cost, extras=extras
             )
-        writer.add_evaluation(digest, record)
+        writer.add_evaluation(digest, replace(record, finished=run.finished and run.finished[index]))
     if run.ending:
         writer.set_ending([digest], run.ending, run.cause)
+
+
+def _setup(method, initial):
+    kind, name = ("baseline", "random") if method == "random" else ("surrogate", "gp")
+    component = Component(kind, name, {}, "modern", Path())
+    return Setup(component, component, initial, 1, LoopSettings())
+
+
+def _identity(setup, objective):
+    method = {"type": setup.method.type, "settings": {}}
+    loop = {"loop": asdict(setup.loop)} if setup.method.kind == "surrogate" else {}
+    return {"objective": objective, "method": method, "initial": setup.initial, **loop}
 
 
 def _of(method, setting):

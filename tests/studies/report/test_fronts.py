@@ -6,13 +6,13 @@ import typing
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
-from surrobench.studies.report import reference
-from surrobench.studies.report.fronts import draw_fronts
-from surrobench.studies.report.scores import ObjectiveScores, read_scores
-from surrobench.studies.report.styles import assign_styles
-from surrobench.studies.report.tables import fronts_csv
+from surrobench.studies.report.analysis.scores import ObjectiveScores
+from surrobench.studies.report.drawing.fronts import draw_fronts, has_fronts
+from surrobench.studies.report.drawing.styles import assign_styles
+from surrobench.studies.report.findings import read_findings
+from surrobench.studies.report.sections.final import fronts_table
+from surrobench.studies.report.text import reference
 from surrobench.studies.store.outline import StoredObjective
 from surrobench.studies.store.reference import NoReference
 from tests.studies.report.stores import Run, facts, store
@@ -27,18 +27,16 @@ def mixed(reference=(4, 0)):
 @pytest.fixture
 def scored(tmp_path):
     def scored(runs, budget, objective):
-        return read_scores(store(tmp_path, {("f", "gp"): runs}, budget, {"f": objective}))[1][0]
+        return read_findings(store(tmp_path, {("f", "gp"): runs}, budget, {"f": objective})).objectives[0]
 
     return scored
 
 
 @pytest.fixture
-def figure(scored, monkeypatch):
+def figure(scored):
     def figure(*study):
-        scores, figures = scored(*study), []
-        monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
-        draw_fronts(scores, assign_styles(scores.objective.cells))
-        return figures[0]
+        scores = scored(*study)
+        return draw_fronts(scores, assign_styles(scores.objective.cells))
 
     return figure
 
@@ -79,7 +77,7 @@ def test_three_outputs_get_a_panel_for_each_pair_and_noise_shows_true_values(fig
 
 def test_the_table_holds_every_runs_front_as_observed(scored):
     runs = [[[2, 1], "boom", [1, 1], [9, 9], [1, 1]], Run([[3, 3]], ending="failed"), ["boom"], []]
-    table = pd.read_csv(io.StringIO(fronts_csv([scored(runs, 5, mixed())])))
+    table = pd.read_csv(io.StringIO(fronts_table([scored(runs, 5, mixed())]).csv()))
     assert " ".join(table) == "objective method seed state evaluation point value_1 value_2"
     assert table.iloc[:, 2:].to_numpy().tolist() == [
         [0, "done", 3, '{"x": 3}', 1, 1],
@@ -91,9 +89,9 @@ def test_the_table_holds_every_runs_front_as_observed(scored):
 
 def test_one_output_has_no_fronts_and_an_empty_study_has_a_header(scored):
     scores = scored([[]], 1, facts())
-    assert (fronts_csv([scores]), draw_fronts(scores, {})) == (None, None)
+    assert (fronts_table([scores]), has_fronts(scores)) == (None, False)
     scores = scored([[]], 1, mixed(None))
-    assert (fronts_csv([scores]).count("\n"), draw_fronts(scores, {})) == (1, None)
+    assert (fronts_table([scores]).csv().count("\n"), has_fronts(scores)) == (1, False)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,15 @@ import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from rich.console import Console
 
+from surrobench import __version__
 from surrobench.core.errors import InputError
-from surrobench.studies.report import files, write_report
+from surrobench.studies.report import figures, tables, write_report
+from surrobench.studies.report.drawing.canvas import as_bytes
+from surrobench.studies.report.formats import files
 from surrobench.studies.store import database
 from surrobench.studies.store.writer import open_writer
 from tests.studies.report.stores import Run, facts, store
@@ -47,7 +51,7 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def figures(report):
+def drawings(report):
     return sorted(path.name for path in report.path.parent.glob("*.svg"))
 
 
@@ -67,8 +71,10 @@ def test_labels_stay_text_on_the_page(awkward):
 
 
 def test_labels_stay_text_in_the_figure(awkward):
-    (name,) = figures(awkward)
-    assert set(LABELS) <= set(ElementTree.parse(awkward.path.parent / name).getroot().itertext())
+    for name in drawings(awkward):
+        assert set(LABELS) <= set(ElementTree.parse(awkward.path.parent / name).getroot().itertext())
+    assert len(drawings(awkward)) == 4
+    assert "font lacks some characters of 深度核," in Page(awkward.path).text
 
 
 def test_labels_stay_text_in_the_terminal(awkward):
@@ -89,16 +95,18 @@ def test_labels_stay_text_in_csv(awkward):
 
 
 def test_figure_names_are_plain_and_distinct_even_where_case_is_ignored():
-    names = [files.figure_name("curves", label) for label in [*LABELS, "x", "X", "x" * 999, "x" * 998, ".."]]
+    names = [files.file_stem("best", label) for label in [*LABELS, "x", "X", "x" * 999, "x" * 998, ".."]]
     assert len({name.lower() for name in names}) == len(names)
     assert all(name.isascii() and len(name) < 100 and not set(name) & set('/\\<>:" ') for name in names)
-    assert files.figure_name("curves", "branin_currin") == "curves-branin_currin.svg"
+    assert files.file_stem("best", "branin_currin") == "best-branin_currin"
 
 
 def test_the_page_holds_its_figure_and_links_only_to_its_neighbours(awkward):
     page, folder = Page(awkward.path), awkward.path.parent
-    (image,) = (address for address in page.addresses if address.startswith("data:image/svg+xml;base64,"))
-    assert base64.b64decode(image.partition(",")[2]) == (folder / figures(awkward)[0]).read_bytes()
+    images = (address for address in page.addresses if address.startswith("data:image/svg+xml;base64,"))
+    assert {base64.b64decode(image.partition(",")[2]) for image in images} == {
+        (folder / name).read_bytes() for name in drawings(awkward)
+    }
     assert all(
         address.startswith(("data:", "#")) or (folder / address).is_file() for address in page.addresses
     )
@@ -108,7 +116,7 @@ def test_the_page_holds_its_figure_and_links_only_to_its_neighbours(awkward):
 def test_the_terminal_cuts_nothing_off_at_80_columns(tmp_path):
     runs = {("f", "ibnn[depth=3,activation=relu]"): [[15234.5], [15235.5]], ("f", "gp"): [[9, 9], [9, 9]]}
     budgets = dict(zip((method for _, method in runs), (1, 2), strict=True))
-    text = printed(write_report(store(tmp_path, runs, budgets, {"f": facts(optimum=9, size=5)})))
+    text = printed(write_report(store(tmp_path, runs, budgets, {"f": facts(optimum=9, size=5)}), draw=False))
     assert all(part in text for part in ("15235.00", "15226.00", "0.50", "0/2", "relu]", "Seeds"))
     assert "…" not in text
 
@@ -139,8 +147,8 @@ def test_several_optimised_outputs_are_reported_as_hypervolume(tmp_path):
     assert "Found front" in page.text
     assert "b" not in page.tags
     assert all(a.startswith(("data:", "#")) or (folder / a).is_file() for a in page.addresses)
-    assert figures(report) == ["curves-f.svg", "fronts-f.svg"]
-    assert "Hypervolume regret" in (folder / "curves-f.svg").read_text(encoding="utf-8")
+    assert drawings(report) == ["best-f.svg", "fronts-f.svg", "phases.svg", "regret-f.svg", "seconds-f.svg"]
+    assert "Hypervolume regret" in (folder / "regret-f.svg").read_text(encoding="utf-8")
     assert "<b>$cost$: lower is better" in ElementTree.parse(folder / "fronts-f.svg").getroot().itertext()
     columns = ("measure", "reference_point", "best", "regret", "median_evaluations_to_optimum")
     assert [[row[name] for name in columns] for row in rows(folder / "summary.csv")[:2]] == [
@@ -157,7 +165,7 @@ def test_without_a_reference_point_the_page_says_why_and_still_shows_fronts(tmp_
     report = write_report(tmp_path)
     for text in (Page(report.path).text, " ".join(printed(report).split())):
         assert all(part in text for part in ("No run is scored", "designs differ", "reference_point:"))
-    assert figures(report) == ["fronts-f.svg"]
+    assert drawings(report) == ["fronts-f.svg"]
     row = rows(report.path.with_name("summary.csv"))[0]
     assert (row["best"], row["scored_runs"], row["valueless_runs"]) == ("", "0", "0")
 
@@ -165,7 +173,9 @@ def test_without_a_reference_point_the_page_says_why_and_still_shows_fronts(tmp_
 def test_a_frozen_chain_is_flagged_in_the_terminal_and_rescues_are_explained(tmp_path):
     rescues = {"frozen_chain": 2, "smaller_step": 1, "trial_failed": 3, "trial_frozen_chain": 5, "own": 1}
     stuck, tuned = (Run([1, 1], diagnostics={"rescues": r}) for r in (rescues, {"trial_frozen_chain": 1}))
-    report = write_report(store(tmp_path, {("f", "hmc"): [stuck, tuned], ("f", "tuned"): [tuned] * 2}, 2))
+    report = write_report(
+        store(tmp_path, {("f", "hmc"): [stuck, tuned], ("f", "tuned"): [tuned] * 2}, 2), draw=False
+    )
     assert "hmc: a chain never moved in 2 of 4 fits." in printed(report)
     assert printed(report).count("never moved") == 1
     text = Page(report.path).text
@@ -178,18 +188,68 @@ def test_a_frozen_chain_is_flagged_in_the_terminal_and_rescues_are_explained(tmp
 def test_the_page_passes_on_what_the_objective_and_the_steps_recorded(tmp_path):
     blind = Run([1], true=[2], diagnostics={"search": "gradient_free", "differentiable": False, "flat": 3})
     runs = {("f", "plugin"): [blind], ("f", "gp"): [Run([1], diagnostics={"search": "gradient"})]}
-    text = Page(write_report(store(tmp_path, runs, 1, {"f": facts(notes=("Rows merged.",))})).path).text
+    text = Page(
+        write_report(store(tmp_path, runs, 1, {"f": facts(notes=("Rows merged.",))}), draw=False).path
+    ).text
     assert "plugin: the acquisition was searched gradient-free, as the surrogate has no gradients" in text
     assert text.count("searched gradient-free") == 1
     assert all(note in text for note in ("Rows merged.", "Noise was added", "flat for 3 points"))
 
 
-def test_rewriting_removes_stale_figures_and_nothing_of_the_users(tmp_path):
-    folder = write_report(store(tmp_path, {(f, "gp"): [[1]] for f in ("a", "b", "c")}, 1)).path.parent
-    (folder / "curves-mine.svg").write_text("mine")
-    (folder / "curves-c.svg").write_text("retouched")
-    report = write_report(store(tmp_path, {("a", "gp"): [[1]]}, 1, write=False))
-    assert figures(report) == ["curves-a.svg", "curves-c.svg", "curves-mine.svg"]
+def test_rewriting_removes_stale_files_and_nothing_of_the_users(tmp_path):
+    store(tmp_path, {(f, "gp"): [[1]] for f in ("a", "b", "c")}, 1)
+    folder = write_report(tmp_path, draw=False).path.parent
+    (folder / "scores-mine.tex").write_text("mine")
+    (folder / "scores-c.tex").write_text("retouched")
+    write_report(store(tmp_path, {("a", "gp"): [[1]]}, 1, write=False), draw=False)
+    assert sorted(path.stem for path in folder.glob("scores-*.tex")) == [
+        "scores-a",
+        "scores-c",
+        "scores-mine",
+    ]
+
+
+def test_python_has_the_same_figures_and_tables_as_the_files(awkward):
+    folder = awkward.path.parent
+    frames, plots = tables(folder.parent), figures(folder.parent)
+    assert set(frames) == {path.stem for path in folder.glob("*.csv")}
+    assert (
+        {*frames, "methods"}
+        == {p.stem for p in folder.glob("*.tex")}
+        == {p.stem for p in folder.glob("*.md")}
+    )
+    for name, frame in frames.items():
+        written = pd.read_csv(folder / f"{name}.csv").replace("'=1+1", "=1+1")
+        pd.testing.assert_frame_equal(frame, written, check_dtype=False, rtol=1e-12)
+    assert frames["summary"].dtypes[["best", "runs", "test_error"]].tolist() == [float, int, float]
+    assert set(plots) == {p.stem for p in folder.glob("*.pdf")} == {p.stem for p in folder.glob("*.svg")}
+    assert plots["phases"] is plots["phases"]
+    assert as_bytes(plots["phases"], "pdf") == (folder / "phases.pdf").read_bytes()
+    with pytest.raises(KeyError, match=r"no figure 'phase'.* phases"):
+        plots["phase"]
+
+
+def test_the_methods_paragraph_states_the_protocol_and_its_exceptions(tmp_path):
+    runs = {
+        (f, m): [[1, 1, 1], [2, 2, 2], Run([1], ending="failed")]
+        for f in "fg"
+        for m in ("gp", "a_b", "random")
+    }
+    store(tmp_path, runs, {"gp": 2, "a_b": 2, "random": 3}, initial={"gp": 1, "a_b": 2, "random": 1})
+    text = write_report(tmp_path, draw=False).path.with_name("methods.md").read_text(encoding="utf-8")
+    for part in (
+        "We compared gp, a_b and random on f and g, with 3 seeds (0 to 2).",
+        "2 evaluations (3 evaluations for random), with an initial design of 1 point (2 points for a_b)",
+        "the modern protocol",
+        "log expected improvement, maximised from 512 raw samples and 10 restarts of at most 200 iterations.",
+        "We scored 12 of 18 runs; the study had 6 failed runs.",
+        "compared at the smaller",
+        "(9 in all)",
+        "surrobench 0.0.1, Python 3.11.2 and JAX 0.10.2, on Linux (cpu).",
+        f"The analysis used surrobench {__version__}",
+    ):
+        assert part in text
+    assert "same initial design" not in text
 
 
 @pytest.mark.parametrize("manifest", ["{", "3", json.dumps({"../results.sqlite": ""})])
@@ -207,11 +267,16 @@ def test_a_report_that_cannot_be_written_is_explained(tmp_path):
         write_report(tmp_path)
 
 
-def test_reporting_imports_nothing_heavy(tmp_path):
+def test_another_process_imports_nothing_heavy_and_writes_the_same_bytes(tmp_path):
+    def contents():
+        return {path.name: path.read_bytes() for path in (tmp_path / "report").iterdir()}
+
     script = (
         "import sys, surrobench.studies.report as report; report.write_report(sys.argv[1]); "
         "print({'jax', 'scipy', 'matplotlib.pyplot', 'surrobench.objectives'} & set(sys.modules))"
     )
-    runs = {("f", "a"): [[1]], ("f", "b"): [[2]], ("two", "a"): [[[1, 2]]]}
-    store(tmp_path, runs, 1, {"two": facts("minimize", "maximize")})
+    runs = {("two", m): [[[seed * len(m), 2]] for seed in range(5)] for m in ("a", "bb")}
+    write_report(store(tmp_path, runs, 1, {"two": facts("minimize", "maximize", reference=(9, 0))}))
+    ours = contents()
     assert subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True) == "set()\n"
+    assert contents() == ours

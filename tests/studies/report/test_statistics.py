@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from surrobench.studies.report.statistics import (
+from surrobench.studies.report.analysis.statistics import (
     LEVEL,
     MAX_EXACT,
     Arrival,
@@ -62,6 +62,17 @@ def test_no_pairs_give_no_p_value():
 def test_holm_on_a_worked_example_skips_tests_that_were_not_made():
     adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03, 0.005, 0.6, 0.7]))
     np.testing.assert_allclose(adjusted, [0.12, np.nan, 0.05, 0.12, 0.03, 1, 1])
+
+
+@given(st.lists(st.tuples(st.floats(1e-6, 1), st.floats(0.01, 1)), min_size=1, max_size=5))
+def test_weighted_holm_is_the_closure_of_weighted_bonferroni(tests):
+    p_values, weights = np.array(tests).T
+    expected = np.zeros(len(tests))
+    for subset in map(np.array, itertools.product((False, True), repeat=len(tests))):
+        if subset.any():
+            joint = min(1, (p_values / weights)[subset].min() * weights[subset].sum())
+            expected[subset] = np.maximum(expected[subset], joint)
+    np.testing.assert_allclose(holm(p_values, weights), expected)
 
 
 @pytest.mark.parametrize("tests", [1, 3, 6, 66])

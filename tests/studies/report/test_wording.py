@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surrobench.studies.report.statistics import Estimate
-from surrobench.studies.report.wording import p_value, plus_minus
+from surrobench.studies.report.analysis.bootstrap import Interval
+from surrobench.studies.report.analysis.statistics import Estimate
+from surrobench.studies.report.text.wording import bracketed, p_value, plus_minus
 
 
 @pytest.mark.parametrize(
@@ -32,3 +33,18 @@ def test_rounding_never_moves_a_mean_by_much_of_its_error(mean, error):
 
 def test_a_p_value_is_not_rounded_across_the_level():
     assert float(p_value(0.0503)) > 0.05 > float(p_value(0.0498))
+
+
+@pytest.mark.parametrize(
+    ("interval", "text"),
+    [
+        (Interval(-4.8271, -5.84, -3.79), "-4.8 [-5.8, -3.8]"),
+        (Interval(0.00681, 0.00532, 0.0088), "0.0068 [0.0053, 0.0088]"),
+        (Interval(2e-9, 1e-9, 3.456e-9), "2e-09 [1e-09, 3.46e-09]"),
+        (Interval(2, 2, 2), "2 [2, 2]"),
+        (Interval(0.25), "0.25"),
+        (Interval(), "–"),
+    ],
+)
+def test_an_interval_is_rounded_by_its_width(interval, text):
+    assert bracketed(interval) == text

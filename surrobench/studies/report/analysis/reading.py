@@ -1,0 +1,73 @@
+"""An objective's scores from the store. Cells are read one by one, and only small arrays are kept."""
+
+import sqlite3
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from surrobench.studies.report.analysis.mixing import summarise_mixing
+from surrobench.studies.report.analysis.scores import SECONDS, MethodScores, ObjectiveScores
+from surrobench.studies.report.analysis.timelines import timelines
+from surrobench.studies.store.annexes import read_costs, read_extra, read_sampler_fits
+from surrobench.studies.store.frames import (
+    read_evaluations,
+    read_fronts,
+    read_runs,
+    read_tally,
+    value_columns,
+)
+from surrobench.studies.store.outline import StoredCell, StoredObjective
+from surrobench.studies.store.reference import NoReference
+
+
+def read_scores(connection: sqlite3.Connection, objective: StoredObjective) -> ObjectiveScores:
+    methods = tuple(_read(connection, objective, cell) for cell in objective.cells)
+    if any(np.isinf(method.best).any() for method in methods):  # values are finite, but a volume may not be
+        return read_scores(connection, replace(objective, reference=NoReference("overflow")))
+    return ObjectiveScores(objective, methods)
+
+
+def _read(connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell) -> MethodScores:
+    tally = read_tally(connection, cell)
+    runs = read_runs(connection, cell, tally)
+    evaluations = read_evaluations(connection, objective, cell, details=False)
+    rows = np.searchsorted(runs["seed"].to_numpy(), evaluations["seed"].to_numpy())
+    spans = [slice(*ends) for ends in pairwise(np.searchsorted(rows, np.arange(len(runs) + 1)))]
+    numbers = evaluations["evaluation"].to_numpy()
+    best = np.full((len(runs), numbers.max(initial=1)), np.nan)
+    best[rows, numbers - 1] = evaluations["best"].to_numpy()
+    seconds = {phase: np.bincount(rows, evaluations[phase].to_numpy(), len(runs)) for phase in SECONDS}
+    return MethodScores(
+        cell,
+        runs.assign(**seconds),
+        pd.DataFrame(best).ffill(axis=1).to_numpy(),
+        tally,
+        added_noise=any(name.startswith("true_value") for name in evaluations.columns),
+        fronts=read_fronts(connection, objective, cell, evaluations) if objective.target is None else None,
+        timelines=timelines(objective, evaluations, read_costs(connection, cell), spans),
+        test_errors=_test_errors(connection, objective, cell, evaluations, spans),
+        mixing=summarise_mixing(read_sampler_fits(connection, cell)),
+    )
+
+
+def _test_errors(
+    connection: sqlite3.Connection,
+    objective: StoredObjective,
+    cell: StoredCell,
+    evaluations: pd.DataFrame,
+    spans: list[slice],
+) -> np.ndarray | None:
+    """Of the point that each run would choose: the first with its best observed value."""
+    if objective.target is None:
+        return None
+    column = value_columns("value", len(objective.directions))[objective.target]
+    scores = objective.sign * evaluations[column].to_numpy()
+    keys = evaluations[["seed", "evaluation"]].to_numpy()
+    errors = np.full(len(spans), np.nan)
+    for row, span in enumerate(spans):
+        if not np.isnan(scores[span]).all():
+            seed, number = keys[span][np.nanargmax(scores[span])].tolist()
+            errors[row] = read_extra(connection, cell, seed, number, "test_error")
+    return None if np.isnan(errors).all() else errors

@@ -1,0 +1,117 @@
+"""What the whole study supports: tests pooled over objectives, and one correction for every test.
+
+The unit of replication is the seed. One seed's runs on different objectives share random numbers, and in a
+sweep of the budget they are the very same runs, so they are never counted as independent evidence.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from surrobench.studies.report.analysis import bootstrap
+from surrobench.studies.report.analysis.bootstrap import Interval
+from surrobench.studies.report.analysis.comparisons import Comparison, Contest, PairedTest, compare
+from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
+from surrobench.studies.report.analysis.statistics import holm, signed_rank
+
+AnyContest = TypeVar("AnyContest", bound=Contest)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PooledTest(Contest):
+    """Over all the objectives on which both methods have a scored seed. Its family is the whole study."""
+
+    parts: list[PairedTest]
+
+    @cached_property
+    def improvement(self) -> Interval:
+        """The chance that a run of `a` ends better than a run of `b`, on an objective taken at random."""
+        if not self.parts:
+            return Interval()
+        mean = np.mean([part.improvements for part in self.parts], axis=0)
+        return bootstrap.interval(mean, [part.pairs for part in self.parts])
+
+
+@dataclass(frozen=True)
+class Verdict:
+    comparisons: list[Comparison]
+    pooled: list[PooledTest]
+    """Empty with one objective."""
+
+    @property
+    def tests(self) -> list[Contest]:
+        """Every test that could be made."""
+        separate = (test for each in self.comparisons for test in (*each.final, *each.mean_regret))
+        return [test for test in (*self.pooled, *separate) if test.pairs]
+
+    @property
+    def names_a_winner(self) -> bool:
+        """Whether it finds any method better than any other, anywhere."""
+        return any(test.outcome(study_wide=True) for test in self.tests)
+
+
+def judge(objectives: Sequence[ObjectiveScores]) -> Verdict:
+    """Test everything. Half of the level goes to the pooled tests, and half to all the others."""
+    comparisons = [compare(scores) for scores in objectives]
+    draft = Verdict(comparisons, _pool_all(comparisons) if len(comparisons) > 1 else [])
+    tests = draft.tests
+    pooled = np.array([isinstance(test, PooledTest) for test in tests], dtype=bool)
+    weights = 1 / np.where(pooled, pooled.sum(), (~pooled).sum()) if pooled.any() else None
+    adjusted = dict(zip(tests, holm(np.array([t.p_value for t in tests]), weights).tolist(), strict=True))
+
+    def corrected(family: list[AnyContest]) -> list[AnyContest]:
+        return [replace(test, p_study=adjusted.get(test, np.nan)) for test in family]
+
+    comparisons = [Comparison(c.scores, corrected(c.final), corrected(c.mean_regret)) for c in comparisons]
+    parts = _by_pair(comparisons)
+    return Verdict(
+        comparisons,
+        [replace(t, p_adjusted=t.p_study, parts=parts[t.a, t.b]) for t in corrected(draft.pooled)],
+    )
+
+
+def _by_pair(comparisons: list[Comparison]) -> dict[tuple[str, str], list[PairedTest]]:
+    parts: dict[tuple[str, str], list[PairedTest]] = {}
+    for test in (test for comparison in comparisons for test in comparison.final):
+        parts.setdefault((test.a, test.b), []).extend([test] if test.pairs else [])
+    return parts
+
+
+def _pool_all(comparisons: list[Comparison]) -> list[PooledTest]:
+    seeds = len(comparisons[0].scores.methods[0].runs)
+    return [_pool(a, b, parts, seeds) for (a, b), parts in _by_pair(comparisons).items()]
+
+
+def _pool(a: str, b: str, parts: list[PairedTest], seeds: int) -> PooledTest:
+    """Sum each seed's signed ranks over the objectives, and give the sums Wilcoxon's test.
+
+    Exchanging the two methods on one seed changes the sign of its sum and nothing else, so the test is
+    exact however the objectives depend on each other. It needs no common scale, and no third method.
+    """
+    ranks, present = np.zeros((len(parts), seeds)), np.zeros(seeds, dtype=bool)
+    for row, part in zip(ranks, parts, strict=True):
+        row[part.paired] = part.ranks.ranks / (part.pairs + 1)
+        present |= part.paired
+    gains, losses = (np.maximum(side[:, present], 0).sum(axis=0) for side in (ranks, -ranks))
+    return PooledTest(a=a, b=b, ranks=signed_rank(gains, losses), parts=parts)
+
+
+def judge_harshly(objectives: Sequence[ObjectiveScores]) -> Verdict | None:
+    """The verdict if each run that ended without a score had the worst one. None if there is no such run."""
+    scoring = [scores for scores in objectives if not np.isnan(scores.worst)]
+    if not any(method.lost.any() for scores in scoring for method in scores.methods):
+        return None
+    return judge(
+        [
+            replace(s, methods=tuple(_charged(m, s.worst) for m in s.methods)) if s in scoring else s
+            for s in objectives
+        ]
+    )
+
+
+def _charged(method: MethodScores, worst: float) -> MethodScores:
+    runs = method.runs.assign(state=method.runs["state"].mask(method.lost, "done"))
+    return replace(method, runs=runs, best=np.where(method.lost[:, None], worst, method.best))

@@ -1,0 +1,1 @@
+"""The figures. Each `draw_` function returns a matplotlib figure, and writes nothing."""

@@ -1,0 +1,45 @@
+"""All that a report knows of a study, read from one snapshot of its store."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from surrobench.studies.report.analysis.reading import read_scores
+from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
+from surrobench.studies.report.analysis.standings import Standings, rank_methods
+from surrobench.studies.report.analysis.verdict import Verdict, judge
+from surrobench.studies.report.drawing.styles import Style, assign_styles
+from surrobench.studies.store import database
+from surrobench.studies.store.annexes import Provenance, read_provenance
+from surrobench.studies.store.outline import read_outline
+
+
+@dataclass(frozen=True)
+class Findings:
+    name: str
+    objectives: list[ObjectiveScores]
+    provenance: Provenance
+
+    @property
+    def cells(self) -> list[MethodScores]:
+        """Each method on each objective."""
+        return [method for scores in self.objectives for method in scores.methods]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.objectives)
+
+    @cached_property
+    def standings(self) -> Standings | None:
+        return rank_methods(self.objectives)
+
+    @cached_property
+    def styles(self) -> dict[str, Style]:
+        return assign_styles(method.cell for method in self.cells)
+
+
+def read_findings(folder: str | Path) -> Findings:
+    with database.reading(folder) as connection:
+        outline = read_outline(connection)
+        objectives = [read_scores(connection, objective) for objective in outline.objectives]
+        return Findings(outline.name, objectives, read_provenance(connection))

@@ -1,0 +1,1 @@
+"""The report as HTML, LaTeX, Markdown and terminal output, and the folder that holds it."""

@@ -1,0 +1,63 @@
+"""The report's folder, which users may keep files of their own in."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from surrobench.core.errors import InputError
+
+MANIFEST = ".written.json"
+"""The digest of each file of the last report, by name."""
+
+
+def file_stem(kind: str, label: str) -> str:
+    """A name that is safe everywhere, differs between labels, and stays as a study grows."""
+    slug = re.sub(r"[^a-z0-9_]+", "-", label.lower())[:60].strip("-")
+    mark = "" if slug == label else _digest(label.encode(errors="backslashreplace"))[:8]
+    return "-".join(filter(None, (kind, slug, mark)))
+
+
+def replace_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
+    """Write these files, and remove the last report's others unless they have been edited since."""
+    encoded = {
+        n: c if isinstance(c, bytes) else c.encode(errors="backslashreplace") for n, c in contents.items()
+    }
+    try:
+        folder.mkdir(exist_ok=True)
+        earlier = _read_manifest(folder)
+        for path in folder.iterdir():
+            stale = path.name in earlier and path.name not in encoded and path.is_file()
+            if stale and _digest(path.read_bytes()) == earlier[path.name]:
+                path.unlink(missing_ok=True)
+        _write(folder / MANIFEST, json.dumps({name: _digest(c) for name, c in encoded.items()}).encode())
+        for name, content in encoded.items():
+            _write(folder / name, content)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write the report to {folder}: {error.strerror}. Check that it is a folder you may write "
+            "to, that none of its files is open in another program, and that the disk has space."
+        ) from None
+
+
+def _read_manifest(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        return {}  # nothing is then known to be ours, so nothing is removed
+
+
+def _write(path: Path, content: bytes) -> None:
+    """All at once, so that a browser never shows half a page."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,130 @@
+"""All the objectives together: ranks, normalised regret, chances of improvement, and time."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from surrobench.studies.report.analysis.gaps import measure_gap
+from surrobench.studies.report.analysis.scores import SECONDS
+from surrobench.studies.report.analysis.standings import Standings, groups
+from surrobench.studies.report.document import Block, Fold, Gallery, Notes, Plot, Section, Table, records
+from surrobench.studies.report.drawing.curves import draw_ranks
+from surrobench.studies.report.drawing.rows import draw_critical_difference, draw_intervals
+from surrobench.studies.report.findings import Findings
+from surrobench.studies.report.sections import cost, pairs
+from surrobench.studies.report.sections.final import with_incidents
+from surrobench.studies.report.text import verdicts
+from surrobench.studies.report.text.wording import bracketed, counted, listed, shortened, some_of
+
+
+def sections(findings: Findings) -> Iterator[Section]:
+    blocks: list[Block] = []
+    if standings := findings.standings:
+        blocks += [
+            _standings_table(findings, standings),
+            Notes(list(_notes(findings, standings))),
+            Gallery(list(_plots(findings, standings))),
+        ]
+    if tests := [test for test in findings.verdict.pooled if test.pairs]:
+        shown = pairs.at_a_glance(list(findings.styles), tests, pairs.pooled_table(findings.verdict.pooled))
+        blocks.append(Fold("Paired tests over all objectives", shown, open=not standings))
+    if blocks:
+        yield Section("Across objectives", blocks)
+
+
+def critical_difference(findings: Findings, standings: Standings) -> Plot:
+    ranks = {standing.method: standing.rank for standing in standings.ranked}
+    decided = {frozenset((test.a, test.b)) for test in findings.verdict.pooled if test.better is not None}
+    joined = groups(list(ranks), lambda a, b: frozenset((a, b)) in decided)
+    bars = (
+        "Methods with a dot on the same black bar are not significantly different; any other two are."
+        if joined
+        else "Every two methods differ significantly, so no bar joins any."
+    )
+    return Plot(
+        "critical_difference",
+        f"Mean final rank over {counted(len(standings.strata), 'objective')}, with 95% intervals. {bars}",
+        partial(draw_critical_difference, ranks, joined, findings.styles),
+    )
+
+
+def _plots(findings: Findings, standings: Standings) -> Iterator[Plot]:
+    styles, first = findings.styles, standings.ranked[0].method
+    yield Plot(
+        "ranks",
+        "Rank among the runs of a seed, averaged over seeds and objectives, within one standard error.",
+        partial(draw_ranks, standings, styles),
+    )
+    regrets = {s.method: s.regret for s in sorted(standings.methods, key=lambda s: s.regret.value)}
+    yield Plot(
+        "normalised_regret",
+        "Interquartile mean of normalised final regret, with 95% stratified bootstrap intervals. "
+        "0 is the best known value, and 1 is no better than the initial design.",
+        partial(draw_intervals, regrets, styles, "Normalised regret (IQM)"),
+    )
+    yield Plot(
+        "improvement",
+        f"The probability that a run of {first}, which ranks first, ends better than a run of each other "
+        "method, with 95% stratified bootstrap intervals.",
+        partial(
+            draw_intervals,
+            verdicts.chances(findings.verdict, first),
+            styles,
+            f"P({shortened(first, 14)} is better)",
+            chance=True,
+        ),
+    )
+    seconds = {
+        standing.method: {
+            phase: np.mean([s.methods[row].runs[phase][s.seeds].mean() for s in standings.strata]).item()
+            for phase in SECONDS
+        }
+        for row, standing in enumerate(standings.methods)
+    }
+    yield cost.phases_plot(seconds, "Mean time of a run by phase, with equal weight for each objective.")
+
+
+def _standings_table(findings: Findings, standings: Standings) -> Table:
+    data, shown, cells = [], [], []
+    for standing in standings.ranked:
+        own = [cell for cell in findings.cells if cell.label == standing.method]
+        runs = sum(len(cell.runs) for cell in own)
+        data.append(
+            {"method": standing.method}
+            | standing.rank.fields("rank")
+            | standing.regret.fields("normalised_regret")
+            | {"objectives": len(standings.strata), "runs": runs, "used_runs": standings.runs}
+            | {name: sum(cell.counts[name] for cell in own) for name in own[0].counts}
+        )
+        shown.append(
+            {
+                "Method": standing.method,
+                "Mean rank": bracketed(standing.rank, 2),
+                "Normalised regret": bracketed(standing.regret),
+                "Runs used": f"{runs:,}" if runs == standings.runs else f"{standings.runs:,}/{runs:,}",
+            }
+        )
+        cells.append(own)
+    caption = "Mean final rank, and the interquartile mean of normalised regret, with 95% intervals."
+    return with_incidents(Table("standings", caption, records(data), shown), cells)
+
+
+def _notes(findings: Findings, standings: Standings) -> Iterator[str]:
+    strata, ranked = standings.strata, {standing.method for standing in standings.methods}
+    if methods := [label for label in findings.styles if label not in ranked]:
+        yield f"Left out of these ranks, for want of scored runs on the same objectives: {listed(methods)}."
+    used = [stratum.scores for stratum in strata]
+    if absent := [scores.objective.label for scores in findings.objectives if scores not in used]:
+        yield f"Left out, since no seed there is scored for all of these methods: {listed(absent)}."
+    if any(not stratum.seeds.all() for stratum in strata):
+        yield "A seed counts on an objective only where all of these methods have scored it."
+    if cut := [s.scores.objective.label for s in strata if any(m.cell.budget > s.budget for m in s.methods)]:
+        yield f"Budgets differ on {some_of(cut, 'objective')}, where all methods are scored at the smallest."
+    if found := [scores.objective.label for scores in used if not measure_gap(scores).stated]:
+        yield (
+            f"On {some_of(found, 'objective')}, regret is from the best value that any scored run found, for "
+            "want of a known optimum. A further method can move it."
+        )
+    if np.isnan(standings.methods[0].rank.low):
+        yield "There are too few seeds for intervals."

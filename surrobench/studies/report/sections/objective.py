@@ -1,0 +1,98 @@
+"""A section for each objective: its verdict, curves and final scores, and then detail on request."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from surrobench.studies.report.analysis.comparisons import Comparison
+from surrobench.studies.report.analysis.scores import ObjectiveScores
+from surrobench.studies.report.analysis.sweeps import find_sweeps
+from surrobench.studies.report.document import Block, Fold, Gallery, Notes, Plot, Section, Text
+from surrobench.studies.report.drawing.curves import draw_curves
+from surrobench.studies.report.drawing.fronts import draw_fronts, has_fronts
+from surrobench.studies.report.drawing.styles import Style
+from surrobench.studies.report.findings import Findings
+from surrobench.studies.report.formats.files import file_stem
+from surrobench.studies.report.sections import cost, final, pairs
+from surrobench.studies.report.sections.diagnostics import diagnostics_table
+from surrobench.studies.report.sections.sweeps import sweep_plots
+from surrobench.studies.report.text import notes, reference, verdicts
+
+
+def sections(findings: Findings) -> Iterator[Section]:
+    for comparison in findings.verdict.comparisons:
+        blocks = _blocks(comparison, findings.styles, alone=len(findings.objectives) == 1)
+        yield Section(comparison.scores.objective.label, list(blocks))
+
+
+def _blocks(comparison: Comparison, styles: Mapping[str, Style], alone: bool) -> Iterator[Block]:
+    """An objective that is `alone` has had its verdict, warnings and first figure in the opening."""
+    scores = comparison.scores
+    yield Text(notes.description(scores), "facts")
+    if statement := reference.statement(scores):
+        yield Text(statement, "facts")
+    correction = verdicts.correction(comparison)
+    if not alone:
+        yield Text(verdicts.on_objective(comparison), "verdict")
+        yield from [Text(correction, "caption")] if correction else []
+        for warning in (*notes.too_few_seeds(comparison), *notes.warnings(scores)):
+            yield Text(warning, "warning")
+    elif correction:
+        yield Text(f"With each measure corrected apart, as below: o{verdicts.on_objective(comparison)[1:]}")
+    yield final.scores_table(scores)
+    yield Notes(list(notes.notes(scores)))
+    swept = sweep_plots((sweep for sweep in find_sweeps([scores]) if sweep.of_method), styles)
+    yield Gallery([*curve_plots(scores, styles)[alone:], *swept, *_front_plots(scores, styles)])
+    labels = [method.label for method in scores.methods]
+    details: dict[str, list[Block]] = {
+        f"Paired tests of {measure}": pairs.at_a_glance(labels, tests, pairs.tests_table(comparison, measure))
+        for measure, tests in comparison.families.items()
+        if any(test.pairs for test in tests)
+    }
+    if table := final.targets_table(scores):
+        details["Evaluations to reach a target"] = [table]
+    details["Cost"] = cost.blocks(scores, styles, with_phases=alone)
+    if table := diagnostics_table(scores):
+        details["Samplers and numerical rescues"] = [table]
+    yield from (Fold(title, blocks, open=alone) for title, blocks in details.items() if blocks)
+
+
+def curve_plots(scores: ObjectiveScores, styles: Mapping[str, Style]) -> list[Plot]:
+    """The most telling first: regret where it is known, and the best so far."""
+    if not any(method.drawn[1] for method in scores.methods):
+        return []
+    band = "mean over seeds, within one standard error. The initial design is shaded."
+    top, goal = ("largest hypervolume", "whole Pareto front") if scores.by_hypervolume else ("optimum",) * 2
+    captions = {"best": f"The {scores.measure} so far: {band}"}
+    if scores.has_regret:
+        zero = f" A curve drops to a separate 0 once all its runs have found the {goal}."
+        captions = {
+            "regret": f"Distance from the {top}: {band}"
+            + zero * (scores.is_race and not scores.beats_optimum),
+            "best": f"{captions['best']} The thin black line is the {top}.",
+        }
+    return [
+        Plot(
+            file_stem(kind, scores.objective.label),
+            caption,
+            partial(draw_curves, scores, styles, regret=kind == "regret"),
+        )
+        for kind, caption in captions.items()
+    ]
+
+
+def _front_plots(scores: ObjectiveScores, styles: Mapping[str, Style]) -> Iterator[Plot]:
+    if not has_fronts(scores):
+        return
+    caption = (
+        "For each method, the final Pareto front of its run with the median hypervolume. Thin grey lines "
+        "meet at the reference point (+), and one that lies far from the fronts is left out."
+        if scores.measurable
+        else "For each method, the final Pareto front of the first seed that it finished."
+    )
+    if wide := len(scores.objective.targets) > 2:
+        caption += " A point that looks beaten in one panel is better in another output."
+    if any(method.added_noise for method in scores.methods):
+        caption += " The points are those on the front as observed, drawn at their true values."
+    yield Plot(
+        file_stem("fronts", scores.objective.label), caption, partial(draw_fronts, scores, styles), wide
+    )

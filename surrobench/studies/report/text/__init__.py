@@ -1,0 +1,1 @@
+"""The sentences, as plain text for any format to escape."""

@@ -1,0 +1,161 @@
+"""The methods paragraph: what was run and how it was judged, from what the store recorded."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from surrobench import __version__
+from surrobench.studies.report.analysis.bootstrap import RESAMPLES
+from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
+from surrobench.studies.report.analysis.statistics import LEVEL
+from surrobench.studies.report.analysis.verdict import Verdict
+from surrobench.studies.report.text.notes import incidents
+from surrobench.studies.report.text.wording import counted, listed
+from surrobench.studies.store.annexes import Provenance
+from surrobench.studies.store.outline import StoredCell
+
+_ACQUISITIONS = {
+    "log_ei": "log expected improvement",
+    "ei": "expected improvement",
+    "log_nei": "log noisy expected improvement",
+    "ucb": "the upper confidence bound",
+    "thompson": "Thompson sampling",
+}
+_PACKAGES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "jax": "JAX", "sklearn": "scikit-learn"}
+_CLOCKS = {"simulated": "on a simulated clock", "real": "asynchronously, in real time", "rounds": "in rounds"}
+
+
+def methods_paragraph(verdict: Verdict, provenance: Provenance) -> str:
+    objectives = [comparison.scores for comparison in verdict.comparisons]
+    methods = [method for scores in objectives for method in scores.methods]
+    labels = list(dict.fromkeys(method.label for method in methods))
+    seeds = methods[0].runs["seed"].tolist()
+    counting = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[-1] + 1))
+    sentences = [
+        f"We {'compared' if len(labels) > 1 else 'ran'} {listed(labels)} on "
+        f"{listed([scores.objective.label for scores in objectives])}, with {counted(len(seeds), 'seed')} "
+        f"({f'{seeds[0]} to {seeds[-1]}' if counting else listed(list(map(str, seeds)))}).",
+        *_design(objectives, provenance),
+        *_scoring(objectives, methods),
+        *_statistics(verdict),
+        _software(provenance),
+    ]
+    return " ".join(sentences)
+
+
+def _varying(objectives: Sequence[ObjectiveScores], phrase: Callable[[StoredCell], str | None]) -> str:
+    """What is true of most cells, and then each exception. A cell whose phrase is None has no say."""
+    phrases = {
+        (scores.objective.label, cell.method): said
+        for scores in objectives
+        for cell in scores.objective.cells
+        if (said := phrase(cell)) is not None
+    }
+    groups: dict[str, list[tuple[str, str]]] = {}
+    for key, said in phrases.items():
+        groups.setdefault(said, []).append(key)
+    usual, *others = sorted(groups, key=lambda said: -len(groups[said]))
+    exceptions = [f"{said} {_where(groups[said], list(phrases))}" for said in others]
+    return f"{usual} ({'; '.join(exceptions)})" if exceptions else usual
+
+
+def _where(cells: list[tuple[str, str]], everywhere: list[tuple[str, str]]) -> str:
+    for side, word in enumerate(("on", "for")):
+        names = list(dict.fromkeys(cell[side] for cell in cells))
+        if sum(cell[side] in names for cell in everywhere) == len(cells):
+            return f"{word} {listed(names)}"
+    return f"for {listed([f'{method} on {objective}' for objective, method in cells])}"
+
+
+def _design(objectives: Sequence[ObjectiveScores], provenance: Provenance) -> Iterator[str]:
+    cells = [cell for scores in objectives for cell in scores.objective.cells]
+    budget = _varying(objectives, lambda cell: counted(cell.budget, "evaluation"))
+    initial = _varying(objectives, lambda cell: counted(cell.details["initial"], "point"))
+    batch = _varying(objectives, lambda cell: f"{cell.details['batch']:,}")
+    yield f"Each run had {budget}, with an initial design of {initial} and then batches of {batch}."
+
+    def design(cell: StoredCell) -> Any:
+        return provenance.identities[cell.cell]["initial"]
+
+    if all(design(cell) == design(s.objective.cells[0]) for s in objectives for cell in s.objective.cells):
+        yield "For a given objective and seed, all methods had the same initial design."
+    if any(cell.concurrency > 1 or cell.clock != "rounds" for cell in cells):
+        flight = _varying(objectives, lambda c: f"a concurrency of {c.concurrency}, {_CLOCKS[c.clock]}")
+        yield f"Evaluations ran with {flight}."
+    if any(cell.details["time_limit"] for cell in cells):
+        limit = _varying(objectives, lambda c: f"{t:g} s" if (t := c.details["time_limit"]) else "none")
+        yield f"A run's time limit was {limit}."
+    loops = {cell.cell: provenance.identities[cell.cell].get("loop") for cell in cells}
+    if any(loops.values()):
+        protocol = _varying(objectives, lambda c: loops[c.cell] and f"the {c.details['protocol']} protocol")
+        rule = _varying(objectives, lambda c: (loop := loops[c.cell]) and _acquisition(loop))
+        search = _varying(objectives, lambda c: (loop := loops[c.cell]) and _search(loop))
+        yield f"Surrogates were refitted at every step, under {protocol}."
+        yield f"Points were chosen by {rule}, maximised from {search}."
+
+
+def _acquisition(loop: dict[str, Any]) -> str:
+    name = _ACQUISITIONS.get(loop["acquisition"], loop["acquisition"])
+    return f"{name} with β = {loop['ucb_beta']:g}" if loop["acquisition"] == "ucb" else name
+
+
+def _search(loop: dict[str, Any]) -> str:
+    return (
+        f"{counted(loop['raw_samples'], 'raw sample')} and {counted(loop['restarts'], 'restart')} "
+        f"of at most {counted(loop['iterations'], 'iteration')}"
+        + (", without gradients" if loop["search"] == "gradient_free" else "")
+    )
+
+
+def _scoring(objectives: Sequence[ObjectiveScores], methods: list[MethodScores]) -> Iterator[str]:
+    if several := [scores.objective.label for scores in objectives if scores.by_hypervolume]:
+        yield f"On {listed(several)}, acquisition and score were in terms of hypervolume."
+    if noisy := [s.objective.label for s in objectives if any(m.added_noise for m in s.methods)]:
+        yield f"Noise was added to {listed(noisy)}, and scores are true values of the best observed points."
+    runs, scored = sum(len(m.scored) for m in methods), sum(int(m.scored.sum()) for m in methods)
+    counts = f"; the study had {listed(found)}" if (found := incidents(*methods)) else ""
+    share = "Every run was scored" if scored == runs else f"We scored {scored:,} of {counted(runs, 'run')}"
+    yield f"{share}{counts}."
+
+
+def _statistics(verdict: Verdict) -> Iterator[str]:
+    if not verdict.tests:
+        return
+    races = [c.scores.objective.label for c in verdict.comparisons if c.mean_regret]
+    also = f", and on {listed(races)} also regret averaged over the run," if races else ""
+    yield (
+        f"Final scores{also} were compared by two-sided Wilcoxon signed-rank tests, paired by seed, "
+        f"with Holm's correction at the {LEVEL:.0%} level."
+    )
+    if any(len(comparison.scores.budgets) > 1 for comparison in verdict.comparisons):
+        yield "Methods with different budgets were compared at the smaller."
+    if verdict.pooled:
+        yield (
+            "To compare two methods over all objectives, each seed's signed ranks were summed over the "
+            "objectives and the sums given the same test. The overall verdict corrects these and all "
+            f"per-objective tests together ({len(verdict.tests):,} in all) by a weighted Holm procedure, "
+            "with half of the level for each kind."
+        )
+    elif races:
+        yield "The verdict corrects for both measures together."
+    yield (
+        f"Intervals are 95% expanded percentile intervals from {RESAMPLES:,} bootstrap resamples of the seeds"
+        f"{', stratified by objective' if verdict.pooled else ''}, and are not corrected for multiplicity."
+    )
+
+
+def _software(provenance: Provenance) -> str:
+    environments = provenance.environments
+    versions: dict[str, set[str]] = {"surrobench": set(), "python": set()}
+    for environment in environments:
+        for package, version in environment["versions"].items():
+            versions.setdefault(package, set()).add(version or "(version unknown)")
+    if not environments:
+        return f"The analysis used surrobench {__version__}."
+    packages = [
+        f"{_PACKAGES.get(name, name)} {' or '.join(sorted(found))}" for name, found in versions.items()
+    ]
+    machines = sorted(
+        {f"{environment['platform']} ({environment['device']})" for environment in environments}
+    )
+    later = "" if versions["surrobench"] == {__version__} else f" The analysis used surrobench {__version__}."
+    return f"The runs used {listed(packages)}, on {listed(machines)}.{later}"

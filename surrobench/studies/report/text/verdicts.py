@@ -1,0 +1,204 @@
+"""What the tests support, in sentences. A method is named only where a corrected test is significant."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from surrobench.studies.report.analysis.bootstrap import Interval
+from surrobench.studies.report.analysis.comparisons import Comparison
+from surrobench.studies.report.analysis.statistics import LEVEL, pairs_needed
+from surrobench.studies.report.analysis.verdict import Verdict
+from surrobench.studies.report.text.notes import incidents
+from surrobench.studies.report.text.outcomes import finding, outright
+from surrobench.studies.report.text.wording import counted, listed, plus_minus, some_of
+
+_ALONE = "There is one method, so nothing to test."
+_UNPAIRED = "Nothing can be tested: no two methods have a scored seed in common."
+
+
+def on_objective(comparison: Comparison) -> str:
+    """One sentence, corrected for this objective's pairs of methods alone."""
+    if obstacle := _obstacle(comparison):
+        return obstacle
+    scored = np.concatenate([method.scored for method in comparison.scores.methods])
+    caveat = "" if scored.all() else f" (from the {scored.sum():,} of {len(scored):,} runs that are scored)"
+    return f"On {_by_measure(comparison, False)}{caveat}."
+
+
+def _obstacle(comparison: Comparison) -> str | None:
+    if not comparison.scores.measurable:
+        return "No run is scored, since hypervolume cannot be measured."
+    if len(comparison.scores.methods) == 1:
+        return _ALONE
+    return None if any(test.pairs for test in comparison.final) else _UNPAIRED
+
+
+def _by_measure(comparison: Comparison, study_wide: bool) -> str:
+    findings = {measure: finding(tests, study_wide) for measure, tests in comparison.families.items()}
+    if len(set(findings.values())) == 1:
+        findings = {" and on ".join(findings): next(iter(findings.values()))}
+    return "; on ".join(f"{measure}, {found}" for measure, found in findings.items())
+
+
+def correction(comparison: Comparison) -> str | None:
+    """What the study-wide correction makes of an objective's own verdict, if that is anything else."""
+    if _obstacle(comparison) or (strict := _by_measure(comparison, True)) == _by_measure(comparison, False):
+        return None
+    return f"That is for this objective taken alone. Corrected for every test in the study: on {strict}."
+
+
+def headline(verdict: Verdict) -> str:
+    """The study's first sentence."""
+    if len(verdict.comparisons) == 1:
+        (only,) = verdict.comparisons
+        if only.mean_regret:
+            return _obstacle(only) or f"On {_by_measure(only, True)}."
+        return _obstacle(only) or f"On {only.scores.objective.label}, {finding(only.final, True)}."
+    if not verdict.pooled:
+        return _ALONE
+    if not verdict.tests:
+        return _UNPAIRED
+    count = sum(any(test.pairs for test in comparison.final) for comparison in verdict.comparisons)
+    total = len(verdict.comparisons)
+    scope = f"Over the {total} objectives" if count == total else f"Over {count} of the {total} objectives"
+    return f"{scope}, {finding(verdict.pooled, True)}."
+
+
+def details(verdict: Verdict) -> list[str]:
+    """The sentences that follow the headline: by how much, and where."""
+    if not verdict.tests:
+        return []
+    if verdict.pooled:
+        return [*_pooled_margin(verdict), _outright_winners(verdict)]
+    if not verdict.names_a_winner:
+        return ["That is no evidence that the methods are equal: more seeds may tell them apart."]
+    return list(_margin(verdict.comparisons[0]))
+
+
+def assurance(verdict: Verdict) -> str:
+    count = len(verdict.tests)
+    tests = f"All {count:,} paired tests behind this are corrected together" if count > 1 else ""
+    if verdict.pooled:
+        tests += ", across objectives as well as methods"
+    return (
+        f"{tests or 'This rests on one paired test'}. "
+        f"If the methods were identical, a winner would be named at most {LEVEL:.0%} of the time."
+    )
+
+
+def coverage(verdict: Verdict) -> str:
+    """Which runs the verdict rests on."""
+    methods = [method for comparison in verdict.comparisons for method in comparison.scores.methods]
+    scored = np.concatenate([method.scored for method in methods])
+    share = f"{scored.sum():,} of {counted(len(scored), 'run')} {'is' if scored.sum() == 1 else 'are'} scored"
+    counts = f"; the study had {listed(found)}" if (found := incidents(*methods)) else ""
+    return f"{'Every run is scored' if scored.all() else share}{counts}."
+
+
+def too_few_seeds(verdict: Verdict) -> Iterator[str]:
+    """Where even results that all agree could not pass the study-wide correction."""
+    if not verdict.tests:
+        return
+    first = sum(test.pairs > 0 for test in verdict.pooled)
+    needed = pairs_needed(2 * first if first else len(verdict.tests))
+    if (seeds := max(test.pairs for test in verdict.tests)) < needed:
+        yield (
+            f"Too few seeds: with {seeds:,} scored, this verdict can name no winner, whatever the results. "
+            f"That takes at least {needed}, and more where results tie."
+        )
+    elif first and seeds < (needed := pairs_needed(len(verdict.tests) - first)):
+        yield (
+            f"With {seeds:,} scored seeds, only the objectives together can be decided. For a single one to "
+            f"pass a correction for so many tests takes at least {needed}."
+        )
+
+
+def sensitivity(verdict: Verdict, harsh: Verdict | None) -> Iterator[str]:
+    """Whether leaving out the runs that ended without a score has made a finding."""
+    if harsh is None:
+        return
+    if lost := len(_outcomes(verdict) - _outcomes(harsh)):
+        families = {"overall": harsh.pooled} if harsh.pooled else harsh.comparisons[0].families
+        then = "; ".join(f"{name}, {finding(tests, True)}" for name, tests in families.items())
+        yield (
+            "The verdict depends on leaving out runs that failed or ran out of time. If each had the worst "
+            f"score seen on its objective, {lost:,} of its {counted(len(_outcomes(verdict)), 'finding')} "
+            f"would fall, and it would be: {'' if harsh.pooled else 'on '}{then}."
+        )
+
+
+def _outcomes(verdict: Verdict) -> set[tuple[int, tuple[str, str]]]:
+    families = [verdict.pooled, *(tests for c in verdict.comparisons for tests in (c.final, c.mean_regret))]
+    return {
+        (index, outcome)
+        for index, tests in enumerate(families)
+        for test in tests
+        if (outcome := test.outcome(study_wide=True))
+    }
+
+
+def chances(verdict: Verdict, method: str) -> dict[str, Interval]:
+    """That a run of the method ends better than one of each rival's, from the closest rival on."""
+    found = {}
+    for test in verdict.pooled:
+        if test.pairs and method == test.a:
+            found[test.b] = test.improvement
+        elif test.pairs and method == test.b:
+            chance = test.improvement
+            found[test.a] = Interval(1 - chance.value, 1 - chance.high, 1 - chance.low)
+    return dict(sorted(found.items(), key=lambda item: item[1].value))
+
+
+def _pooled_margin(verdict: Verdict) -> Iterator[str]:
+    if (winner := outright(verdict.pooled)) is None:
+        return
+    (rival, chance), *others = chances(verdict, winner).items()
+    bounds = "" if np.isnan(chance.low) else f" (95% interval {chance.low:.0%} to {chance.high:.0%})"
+    yield (
+        f"A run of {winner} ends better than a run of {rival}{', its closest rival,' if others else ''} "
+        f"{chance.value:.0%} of the time{bounds}."
+    )
+
+
+def _outright_winners(verdict: Verdict) -> str:
+    won: dict[str, list[str]] = {}
+    for comparison in verdict.comparisons:
+        label = comparison.scores.objective.label
+        if (winner := outright(comparison.final)) is not None:
+            won.setdefault(winner, []).append(label)
+        elif (winner := outright(comparison.mean_regret)) is not None:
+            won.setdefault(winner, []).append(f"{label} (by mean regret)")
+    if not won:
+        return "No single objective has an outright winner."
+    counts = Counter({winner: len(labels) for winner, labels in won.items()})
+    places = [
+        f"{winner} {'on' if index else 'wins outright on'} {some_of(won[winner], 'objective')}"
+        for index, (winner, _) in enumerate(counts.most_common())
+    ]
+    rest = len(verdict.comparisons) - counts.total()
+    undecided = {0: "", 1: " The other has no outright winner."}.get(rest)
+    if undecided is None:
+        undecided = f" The other {rest} have no outright winner."
+    return f"Objective by objective, {'; '.join(places)}.{undecided}"
+
+
+def _margin(comparison: Comparison) -> Iterator[str]:
+    """The outright winner's score beside the best of the rest, where they had equal budgets."""
+    scores = comparison.scores
+    if len(scores.budgets) > 1:
+        return
+    if (winner := outright(comparison.final)) is not None:
+        field, name = ("regret", "regret") if scores.has_regret else ("best", scores.measure)
+        name = f"final {name}"
+    elif (winner := outright(comparison.mean_regret)) is not None:
+        field, name = "mean_regret", "mean regret"
+    else:
+        return
+    estimates = {summary.method.label: getattr(summary, field) for summary in scores.summaries}
+    own, sign = estimates.pop(winner), scores.objective.sign if field == "best" else -1
+    rival = max(estimates, key=lambda label: sign * estimates[label].mean)
+    yield (
+        f"The {name} of {winner} is {plus_minus(own)}, against {plus_minus(estimates[rival])} for "
+        f"{rival}{', the best of the rest' if len(estimates) > 1 else ''}."
+    )
