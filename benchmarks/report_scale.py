@@ -8,6 +8,7 @@ shares. Each report is made in a fresh process, whose start is included.
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -41,7 +42,22 @@ def diagnostics(numbers: list[float]) -> dict:
         "rescues": {"smaller_step": 1} if numbers[9] < 0.01 else {},
         "search": "gradient",
         "imputed": 0,
+        "particles": 500,
+        "frozen_chains": 0,
     }
+
+
+class OneTransaction:
+    """A connection that does not commit after each record, which would take most of a benchmark's time."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self.connection = connection
+
+    def __enter__(self) -> sqlite3.Connection:
+        return self.connection
+
+    def __exit__(self, *_: object) -> None:
+        pass
 
 
 def build(folder: Path, objectives: int, methods: int, seeds: int, budget: int) -> None:
@@ -54,8 +70,9 @@ def build(folder: Path, objectives: int, methods: int, seeds: int, budget: int) 
     hashes = {(cell, seed): f"{cell} {seed}" for cell in range(len(cells)) for seed in range(seeds)}
     identity = {"objective": part, "method": part, "initial": 10, "loop": asdict(setup.loop)}
     rng = np.random.default_rng(0)
-    with open_writer(folder) as writer:
-        writer.connection.execute("PRAGMA synchronous = OFF")
+    with open_writer(folder) as writer, writer.connection as connection:
+        connection.executescript("PRAGMA journal_mode = OFF; PRAGMA foreign_keys = OFF")
+        writer.connection = OneTransaction(connection)
         writer.register(Study("scale", tuple(range(seeds)), facts, cells), hashes, [identity] * len(cells))
         for (cell, _), digest in hashes.items():
             values = np.exp(rng.normal(size=budget) - np.linspace(0, 3 + cell % methods / 3, budget))
@@ -80,7 +97,9 @@ def measure(shape: tuple[int, ...]) -> list[str]:
         assert status == 0
         megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
         seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-        return [*(f"{each:.1f}" for each in seconds), f"{megabytes:,.0f}"]
+        row = [*(f"{each:.1f}" for each in seconds), f"{megabytes:,.0f}"]
+        print(shape, *row, file=sys.stderr)
+        return row
 
 
 if __name__ == "__main__":
