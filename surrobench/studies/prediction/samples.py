@@ -37,15 +37,16 @@ def random_sample(objective: Objective, count: int, seed: int, purpose: str) -> 
     A larger sample begins with the smaller. It draws from streams that no run uses, and evaluates a copy
     of the objective, whose own state may be a generator.
     """
-    from surrobench.studies.running.run import seed_globals
+    from surrobench.studies.running.run import seed_globals  # `run` imports this module
 
+    candidates = distinct_points(objective.space, generator(seed, purpose, "points"))
     with contextlib.suppress(Exception):  # one that holds a lock or a connection has to be shared
         objective = copy.deepcopy(objective)
     outputs, seeds = len(objective.directions), generator(seed, purpose, "values")
     points, values, causes = [], [], []
-    for point in islice(distinct_points(objective.space, generator(seed, purpose, "points")), TRIES * count):
+    for point in islice(candidates, TRIES * count):
         seed_globals(own_seed := draw_seed(seeds))
-        record = evaluate(objective, point, len(points) + 1, own_seed, outputs)
+        record = evaluate(objective, point, 1, own_seed, outputs)
         if record.cause is not None:
             causes.append(record.cause)
             continue

@@ -71,6 +71,26 @@ class ParticleModel(DifferentiableModel):
         """Every particle's function, in order: (particles, points, outputs)."""
         return _values(self.particles, x)
 
+    def acting_weights(self) -> np.ndarray:
+        """Every particle's weights and biases as they act, in one row: (particles, weights)."""
+        stored = self.particles.weights
+        parts = [
+            float(gain) * np.asarray(stored[f"{kind}{layer}"], dtype=float).reshape(self.count, -1)
+            for layer, gains in enumerate(self.particles.network.gains())
+            for kind, gain in zip(("weight", "bias"), gains, strict=True)
+        ]
+        return np.concatenate(parts, axis=1)
+
+    def between(self, first: int, second: int, positions: np.ndarray) -> "ParticleModel":
+        """The networks on the straight line through two particles, which are at the positions 0 and 1."""
+
+        def along(stacked: Array) -> np.ndarray:
+            start, end = np.asarray(stacked)[[first, second]]
+            return (start + np.multiply.outer(positions, end - start)).astype(start.dtype)
+
+        weights = jax.tree.map(along, self.particles.weights)
+        return ParticleModel(self.particles.network, weights, self.noise_variance, Diagnostics())
+
     def moments(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         parts = [self.values(x[at : at + 16 * CHUNK]) for at in range(0, len(x), 16 * CHUNK)]
         mean, variance = np.concatenate([(part.mean(axis=0), part.var(axis=0)) for part in parts], axis=1)

@@ -76,9 +76,13 @@ class Network:
             for size in self.sizes[:-1]
         ]
 
+    def gains(self) -> list[tuple[Any, Any]]:
+        """For each layer, what its stored weights and biases are multiplied by."""
+        return [(w**0.5, b**0.5) if self.fan_in else (1.0, 1.0) for w, b in self.variances()]
+
     def trace(self, weights: Weights, x: Array, nudges: Any = None) -> tuple[Array, list[Array]]:
         """The outputs (points, outputs), and what each layer was fed."""
-        gains = [(w**0.5, b**0.5) if self.fan_in else (1.0, 1.0) for w, b in self.variances()]
+        gains = self.gains()
         inputs = (x - 0.5 if self.centered else x).astype(self.dtype)
         layers = Perceptron(self.sizes[1:], self.activation)
         traced: Any = layers.apply({"params": weights}, inputs, gains, nudges or [0.0] * len(gains))

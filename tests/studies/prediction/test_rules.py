@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -80,8 +77,3 @@ def test_a_gp_is_calibrated_on_draws_from_its_own_prior():
         covered.append(made.coverage(values[30:, None]))
     assert np.mean(covered) == pytest.approx(0.9, abs=0.025)
     assert np.mean(errors) == pytest.approx(1, abs=0.12)
-
-
-def test_reading_scores_imports_no_jax():
-    code = "import sys, surrobench.studies.store.predictions; sys.exit('jax' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -10,6 +10,7 @@ from surrobench.bo_loop.loop import Loop, Step
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.bo_loop.stopwatch import Stopwatch
 from surrobench.studies.running.forecasts import Forecaster
+from tests.studies.store.test_predictions import predictions
 
 LIGHT = LoopSettings(draws=16, raw_samples=16, restarts=2, iterations=2)
 
@@ -143,3 +144,12 @@ def test_forecasts_compile_once_in_a_bucket():
         assert len(notes["forecast"]["mean"]) == count
         compiling.append(watch.seconds["compile"])
     assert not any(compiling[1:])
+
+
+@pytest.mark.usefixtures("crew")
+def test_what_a_study_stores_is_read_back(lab):
+    lab.run(surrogates=["lab.py:Nearest"], baselines=[], loop={"held_out": 30})
+    (read,) = predictions("out")
+    assert read.new_points["value"].tolist() == sb.load("out")["value"].tolist()[3:]
+    assert read.held_out["told"].tolist() == [3, 4, 5]
+    assert len(lab.calls()) == 6 + 30

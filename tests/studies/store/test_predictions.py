@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-import surrobench as sb
 from surrobench.studies.store import database
 from surrobench.studies.store.outline import read_outline
 from surrobench.studies.store.predictions import read_predictions
@@ -58,11 +57,3 @@ def test_steps_without_scores(tmp_path):
     assert all(
         f.empty for f in (baseline.new_points, baseline.held_out, baseline.by_step(), baseline.by_run())
     )
-
-
-def test_a_study_stores_its_forecasts(lab):
-    lab.run(surrogates=["lab.py:Nearest"], baselines=[], loop={"held_out": 30})
-    (read,) = predictions("out")
-    assert read.new_points["value"].tolist() == sb.load("out")["value"].tolist()[3:]
-    assert read.held_out["told"].tolist() == [3, 4, 5]
-    assert len(lab.calls()) == 6 + 30

@@ -1,0 +1,19 @@
+"""Check what the analyses are given."""
+
+from typing import Any
+
+from surrobench.objectives import objective
+from surrobench.objectives.base import Objective, check_objective
+
+
+def read_objective(given: Any) -> Objective:
+    """A name, a class, or the result of `sb.objective(...)`, ready to be evaluated."""
+    built = given if isinstance(given, Objective) else objective(given)
+    check_objective(built, type(built).__name__)
+    built.prepare()
+    return built
+
+
+def output_name(objective: Objective, position: int) -> str:
+    name = objective.output_names[position] if objective.output_names else "value"
+    return f"log {name}" if objective.transform == "log" else str(name)

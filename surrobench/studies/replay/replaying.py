@@ -1,0 +1,108 @@
+"""A replay from start to end."""
+
+import dataclasses
+import functools
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich.console import Console
+
+from surrobench.core.errors import InputError
+from surrobench.studies import commands
+from surrobench.studies.file import read_study
+from surrobench.studies.plan import Study
+from surrobench.studies.prediction.counts import read_count, read_sizes
+from surrobench.studies.replay.histories import read_rows
+from surrobench.studies.replay.journal import Journal, open_journal
+from surrobench.studies.replay.recovery import recover_study
+from surrobench.studies.replay.schedule import Problem, as_frame, plan_problems
+from surrobench.studies.replay.summary import write_summary
+from surrobench.studies.replay.workers import outcomes
+from surrobench.studies.store import database
+from surrobench.studies.store.outline import read_outline
+from surrobench.studies.terminal import counted, duration, say
+
+HEARTBEAT_SECONDS = 10.0
+
+
+def replay(
+    source: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    histories: str | Path | None = None,
+    sizes: Iterable[int] | None = None,
+    held_out: int | None = None,
+    seeds: int | None = None,
+    workers: int | None = None,
+    settings: Mapping[str, Any] | Sequence[str] = (),
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Fit every surrogate on the same rows, at growing training sizes, and score it on held-out rows.
+
+    `source` is a results folder, whose own surrogates are fitted to its pooled evaluations. Or it is a
+    study, as `run` takes one: the rows then come from the results folder `histories`, or without that are
+    random points of each objective. `seeds` is a count, in place of the study's seeds.
+
+    It writes figures and tables to `out`, and the same call again does only what is missing.
+    Returns a row for each output of each fit. A fit that fails raises nothing: its `status` says so.
+    """
+    counts = None if sizes is None else read_sizes(sizes)
+    held_out = None if held_out is None else read_count(held_out, "held_out", least=2)
+    workers = read_count(
+        commands._cores() if workers is None else workers, "workers", 1, commands.MAX_WORKERS
+    )
+    study, histories = _read_source(source, histories, settings)
+    if seeds is not None:
+        study = dataclasses.replace(study, seeds=tuple(range(read_count(seeds, "seeds"))))
+    kinds: dict[str, str] = {}
+    if histories is None:
+        problems = plan_problems(study, None, counts, held_out)
+    else:
+        with database.reading(histories) as connection:
+            problems = plan_problems(study, functools.partial(read_rows, connection), counts, held_out)
+            stored = read_outline(connection).objectives
+        # First, so that a method has the colour that it has in the report of these results.
+        kinds = {cell.method: cell.details["kind"] for objective in stored for cell in objective.cells}
+        out = Path(histories, "replay") if out is None else out
+    kinds |= {cell.method: cell.setup.method.kind for cell in study.cells}
+
+    folder, console = commands._results_folder(out, f"{study.name}-replay"), Console(stderr=True, quiet=quiet)
+    for problem in problems:
+        say(console, f"{problem.label}: {problem.note}")
+    with open_journal(folder) as journal:
+        _fit_missing(problems, journal, workers, console)
+        fits = as_frame(problems, journal.outcomes)
+        write_summary(fits, problems, kinds, folder, Console(quiet=quiet))
+    return fits
+
+
+def _read_source(source: Any, histories: str | Path | None, settings: Any) -> tuple[Study, str | Path | None]:
+    """The study, and the folder whose evaluations are replayed, if any."""
+    if not (isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source))):  # noqa: PTH111, PTH112
+        return read_study(source, settings), histories
+    with database.reading(os.fspath(source)) as connection:
+        if histories is not None or settings:
+            raise InputError(
+                f"{source} is a results folder, but --from and --set go with a study: "
+                "surrobench replay STUDY --from DIR"
+            )
+        return recover_study(connection, Path(source).expanduser()), Path(source)
+
+
+def _fit_missing(problems: list[Problem], journal: Journal, workers: int, console: Console) -> None:
+    tasks = {task[0]: (problem, task) for problem in problems for task in problem.tasks()}
+    missing = {digest: task for digest, task in tasks.items() if not journal.is_done(digest)}
+    workers = min(workers, len(missing))
+    todo = f"{len(missing):,} to do on {counted(workers, 'worker')}" if missing else "all done"
+    say(console, f"{counted(len(tasks), 'fit')}, {todo}")
+    fits = ((digest, problem.fit(*task[1:])) for digest, (problem, task) in missing.items())
+    start = shown = time.monotonic()
+    for done, (digest, outcome) in enumerate(outcomes(fits, workers), start=1):
+        journal.add(digest, outcome)
+        if time.monotonic() - shown > HEARTBEAT_SECONDS:
+            shown = time.monotonic()
+            say(console, f"{done:,} of {len(missing):,} fits, {duration(shown - start)} gone")
