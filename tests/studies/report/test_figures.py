@@ -87,7 +87,7 @@ def test_time_charges_a_batchs_choice_first_and_leaves_out_compiling(drawn):
     made = drawn([Run([9, 7, 5, 3], batch=2, cost=100.0)], 4, facts())
     # Fitting and searching take 3 s a batch, and an evaluation 0.5 s.
     assert height_at(made["seconds-f"].axes[0], [3.5, 3.9, 4.1, 7.4, 7.6, 8]).tolist() == [9, 9, 7, 7, 5, 3]
-    assert height_at(made["cost-f"].axes[0], [103, 200, 205, 300, 310, 406]).tolist() == [9, 9, 7, 7, 5, 3]
+    assert height_at(made["cost-f"].axes[0], [100, 199, 203, 299, 303, 400]).tolist() == [9, 9, 7, 7, 5, 3]
     assert "clock-f" not in made
 
 

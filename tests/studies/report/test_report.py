@@ -4,6 +4,7 @@ import base64
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -193,6 +194,7 @@ def test_the_page_passes_on_what_the_objective_and_the_steps_recorded(tmp_path):
     ).text
     assert "plugin: the acquisition was searched gradient-free, as the surrogate has no gradients" in text
     assert text.count("searched gradient-free") == 1
+    assert re.search(r"maximised without gradients, [^(]*\(with gradients, [^)]* for gp\)", text)
     assert all(note in text for note in ("Rows merged.", "Noise was added", "flat for 3 points"))
 
 

@@ -46,7 +46,8 @@ def test_identical_methods_on_15_objectives_give_a_winner_at_most_5_times_in_100
     trials = noise(200, 16, 2, 12)
     found = [judge(study(trial[1:] + luck * trial[0])) for trial in trials]
     named = [verdict for verdict in found if verdict.names_a_winner]
-    assert 0 < len(named) <= 0.05 * len(found)
+    # The rate is near 5% by design, so allow for chance. benchmarks/false_winners.py measures it closely.
+    assert 0 < len(named) <= stats.binom.ppf(0.95, len(found), 0.05)
     uncorrected = [v for v in found if any(test.better for each in v.comparisons for test in each.final)]
     assert len(uncorrected) > 2 * len(named)
     for verdict in (verdict for verdict in uncorrected if not verdict.names_a_winner):
@@ -127,7 +128,7 @@ def test_a_method_that_wins_by_failing_on_its_hard_seeds_is_flagged():
         verdict = judge(study(values))
         assert verdicts.headline(verdict) == "Over the 2 objectives, a beats b."
         warning = " ".join(verdicts.sensitivity(verdict, judge_harshly(study(values))))
-        assert warning.endswith("overall, no difference is significant.") == flagged
+        assert warning.endswith("“Over the 2 objectives, no difference is significant.”") == flagged
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])

@@ -10,7 +10,7 @@ import numpy as np
 from surrobench.studies.report.analysis import bootstrap
 from surrobench.studies.report.analysis.bootstrap import Interval
 from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
-from surrobench.studies.report.analysis.statistics import LEVEL, SignedRank, holm, signed_rank
+from surrobench.studies.report.analysis.statistics import LARGEST, LEVEL, SignedRank, holm, signed_rank
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -121,7 +121,7 @@ def _test_pairs(
     """`measure` gives each seed's value after some evaluations, in the objective's units and direction."""
     objective, budgets, tests = scores.objective, scores.budgets, []
     by_seed = {
-        (method, budget): objective.sign * measure(method, budget)
+        (method, budget): objective.sign * np.clip(measure(method, budget), -LARGEST, LARGEST)
         for method in scores.methods
         for budget in budgets
         if budget <= method.cell.budget

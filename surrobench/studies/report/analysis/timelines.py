@@ -2,7 +2,7 @@
 
 `seconds`: what fitting, searching and evaluating took, one after another. Compiling is left out, since it
     is paid once by whichever run comes first.
-`cost`: the same, with the cost that the objective states for an evaluation in place of its measured time.
+`cost`: the sum of the costs that the objective states. Their unit is its own, so no seconds are added.
 `clock`: when each evaluation finished on the run's own clock, which need not be in the order proposed.
 """
 
@@ -42,13 +42,12 @@ def timelines(
 ) -> dict[str, list[Timeline]]:
     """`runs` has the rows of each seed."""
     best, measured, finished = (evaluations[c].to_numpy() for c in ("best", "evaluation_seconds", "finished"))
-    choosing = _choosing_seconds(evaluations)
-    durations = {"seconds": measured}
+    durations = {"seconds": _choosing_seconds(evaluations) + measured}
     if not np.isnan(costs).all():
-        durations["cost"] = np.where(np.isnan(costs), measured, costs)
+        durations["cost"] = np.nan_to_num(costs)
     found = {
-        kind: [Timeline.of(np.cumsum(choosing[run] + seconds[run]), best[run]) for run in runs]
-        for kind, seconds in durations.items()
+        kind: [Timeline.of(np.cumsum(spent[run]), best[run]) for run in runs]
+        for kind, spent in durations.items()
     }
     if not np.isnan(finished).all():
         observed, true = _values(objective, evaluations)

@@ -17,8 +17,6 @@ from surrobench.studies.report.text.wording import shortened
 
 MAX_POINTS = 200
 """A longer curve is drawn through this many of its points."""
-_INSTANT = 1e-6
-"""The earliest time on a logarithmic axis."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,9 @@ def draw_timed(scores: ObjectiveScores, styles: Mapping[str, Style], kind: str, 
     curves = []
     for method in timed_methods(scores, kind):
         runs = [run for run, scored in zip(method.timelines[kind], method.scored, strict=True) if scored]
-        start, end = (max(_INSTANT, *(run.times[index] for run in runs)) for index in (0, -1))
+        times = np.concatenate([run.times for run in runs])
+        earliest = times[times > 0].min() if times.any() else 1.0  # the axis has no place for 0
+        start, end = (max(earliest, *(run.times[index] for run in runs)) for index in (0, -1))
         x = np.unique(np.clip(np.geomspace(start, end, MAX_POINTS), start, end))
         heights = _heights(scores, np.array([run.at(x) for run in runs]), scores.has_regret)
         curves.append(Curve(method.label, styles[method.label], x, heights))

@@ -15,11 +15,8 @@ from surrobench.studies.report.text.wording import MISSING, listed, number
 _PHASES = {phase: phase.removesuffix("_seconds").capitalize() for phase in SECONDS}
 _TIMES = {
     "seconds": ("Measured seconds", "the measured time of fitting, searching and evaluating, in turn"),
-    "cost": (
-        "Seconds, at the stated costs",
-        "the objective's stated costs, in turn, plus fitting and searching",
-    ),
-    "clock": ("Seconds on the run's clock", "the time at which evaluations finished, on the run's own clock"),
+    "cost": ("Total stated cost", "the sum of the costs that the objective stated, in its own unit"),
+    "clock": ("Time on the run's clock", "the time at which evaluations finished, on the run's own clock"),
 }
 
 

@@ -1,5 +1,6 @@
 """The methods paragraph: what was run and how it was judged, from what the store recorded."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -19,6 +20,14 @@ _ACQUISITIONS = {
     "log_nei": "log noisy expected improvement",
     "ucb": "the upper confidence bound",
     "thompson": "Thompson sampling",
+}
+_SEARCHES = {
+    "gradient": "with gradients, {effort}",
+    "gradient_free": "without gradients, {effort}",
+    "local": "by local moves, {effort}",
+    "evolution": "by an evolutionary search",
+    "exhaustive": "over all untried points",
+    "sampled": "over a random sample of points",
 }
 _PACKAGES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "jax": "JAX", "sklearn": "scikit-learn"}
 _CLOCKS = {"simulated": "on a simulated clock", "real": "asynchronously, in real time", "rounds": "in rounds"}
@@ -88,9 +97,10 @@ def _design(objectives: Sequence[ObjectiveScores], provenance: Provenance) -> It
     if any(loops.values()):
         protocol = _varying(objectives, lambda c: loops[c.cell] and f"the {c.details['protocol']} protocol")
         rule = _varying(objectives, lambda c: (loop := loops[c.cell]) and _acquisition(loop))
-        search = _varying(objectives, lambda c: (loop := loops[c.cell]) and _search(loop))
+        kinds = {m.cell.cell: m.tally.searches for scores in objectives for m in scores.methods}
+        search = _varying(objectives, lambda c: (loop := loops[c.cell]) and _search(loop, kinds[c.cell]))
         yield f"Surrogates were refitted at every step, under {protocol}."
-        yield f"Points were chosen by {rule}, maximised from {search}."
+        yield f"Points were chosen by {rule}, maximised {search}."
 
 
 def _acquisition(loop: dict[str, Any]) -> str:
@@ -98,12 +108,14 @@ def _acquisition(loop: dict[str, Any]) -> str:
     return f"{name} with β = {loop['ucb_beta']:g}" if loop["acquisition"] == "ucb" else name
 
 
-def _search(loop: dict[str, Any]) -> str:
-    return (
-        f"{counted(loop['raw_samples'], 'raw sample')} and {counted(loop['restarts'], 'restart')} "
+def _search(loop: dict[str, Any], kinds: Counter[str]) -> str:
+    """As the steps recorded it, since the space and the surrogate have a say as well as the settings."""
+    effort = (
+        f"from {counted(loop['raw_samples'], 'raw sample')} and {counted(loop['restarts'], 'restart')} "
         f"of at most {counted(loop['iterations'], 'iteration')}"
-        + (", without gradients" if loop["search"] == "gradient_free" else "")
     )
+    phrases = (_SEARCHES.get(kind, kind).format(effort=effort) for kind in sorted(kinds))
+    return " or ".join(phrases) or effort
 
 
 def _scoring(objectives: Sequence[ObjectiveScores], methods: list[MethodScores]) -> Iterator[str]:

@@ -119,12 +119,11 @@ def sensitivity(verdict: Verdict, harsh: Verdict | None) -> Iterator[str]:
     if harsh is None:
         return
     if lost := len(_outcomes(verdict) - _outcomes(harsh)):
-        families = {"overall": harsh.pooled} if harsh.pooled else harsh.comparisons[0].families
-        then = "; ".join(f"{name}, {finding(tests, True)}" for name, tests in families.items())
+        then = headline(harsh)
         yield (
             "The verdict depends on leaving out runs that failed or ran out of time. If each had the worst "
             f"score seen on its objective, {lost:,} of its {counted(len(_outcomes(verdict)), 'finding')} "
-            f"would fall, and it would be: {'' if harsh.pooled else 'on '}{then}."
+            f"would fall, and it would read: “{then}”"
         )
 
 
