@@ -36,8 +36,11 @@ class Device:
         return torch.cuda.get_device_name() if self.is_gpu else "cpu"
 
     def holding(self, network: torch.nn.Module) -> torch.nn.Module:
-        """The network, moved here with its channels last."""
-        return network.to(self.place, memory_format=torch.channels_last)
+        """The network, moved here with its channels last, which is quicker on a CPU too."""
+        if self.is_gpu or not any(map(_overruns, network.modules())):
+            return network.to(self.place, memory_format=torch.channels_last)
+        network.register_forward_pre_hook(_channels_first)
+        return network
 
     def autocast(self) -> Any:
         mixed = self.precision != "float32"
@@ -57,3 +60,17 @@ class Device:
     def wait(self) -> None:
         if self.is_gpu:
             torch.cuda.synchronize()
+
+
+def _overruns(module: torch.nn.Module) -> bool:
+    """With its channels last, the gradient of such a layer corrupts memory (oneDNN issue 6035)."""
+    return (
+        isinstance(module, torch.nn.Conv2d)
+        and module.kernel_size == (1, 1)
+        and module.stride != (1, 1)
+        and module.weight.shape[1] < 16
+    )
+
+
+def _channels_first(_: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+    return tuple(tensor.clone(memory_format=torch.contiguous_format) for tensor in inputs)

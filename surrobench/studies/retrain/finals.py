@@ -1,0 +1,88 @@
+"""One architecture's final trainings, and the folder that keeps them."""
+
+import contextlib
+import hashlib
+import io
+import json
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from surrobench.objectives.architectures import networks
+from surrobench.objectives.architectures.training.cache import Record, remembered
+from surrobench.objectives.architectures.training.checkpoints import Checkpoint, detached
+from surrobench.objectives.architectures.training.trainer import Trainer
+from surrobench.studies.running.causes import cause_of
+
+
+class Final:
+    """Its folder is named after the network, the protocol and the data, so settings never mix."""
+
+    def __init__(self, trainer: Trainer, term: str, parent: Path) -> None:
+        self._trainer, self._term = trainer, term
+        self.folder = parent / trainer.key(term)[:12]
+
+    def describe(self) -> None:
+        """Write the term, its drawing, and what it takes to build its network and to feed it."""
+        regimen, data, drawing = self._trainer.regimen, self._trainer.data, io.BytesIO()
+        regimen.space.draw(self._term).savefig(drawing, format="svg")
+        size = replace(regimen.preset.size, auxiliary=None, drop_path=None).given()
+        arguments = {"dataset": regimen.dataset, "resolution": regimen.preset.resolution, **size}
+        facts = {"term": self._term, "arguments": arguments, "mean": data.mean, "std": data.std}
+        self.folder.mkdir(parents=True, exist_ok=True)
+        write(self.folder / "term.txt", f"{self._term}\n".encode())
+        write(self.folder / "drawing.svg", drawing.getvalue())
+        write(self.folder / "network.json", json.dumps(facts, indent=1, default=str).encode())
+
+    def result(self, seed: int, tick: Callable[[int, int], None]) -> Record:
+        """The training's record, which has a `cause` if it failed. Only what is missing is done."""
+        trainer, weights = self._trainer, self.folder / f"seed-{seed}.safetensors"
+        checkpoint = Checkpoint(self.folder / f"seed-{seed}.checkpoint")
+
+        def train() -> Record:
+            record, network = trainer.train(self._term, seed, checkpoint, tick)
+            if "cause" in record:
+                return record
+            write(weights, safetensors.torch.save(self._weights(network)))
+            return record | {"weights": _digest(weights)}
+
+        def has_weights(record: Record) -> bool:
+            return record.get("weights") == _digest(weights)
+
+        path = self.folder / f"seed-{seed}.json"
+        try:
+            record, _ = remembered(path, trainer.key(self._term, seed), train, has_weights)
+        except Exception as error:  # an accident, which the next attempt may not meet
+            return {"cause": cause_of(error)}
+        checkpoint.remove()
+        return record
+
+    def _weights(self, network: torch.nn.Module) -> dict[str, torch.Tensor]:
+        """Those of the network that `build_network` gives, which has nothing that only training needs."""
+        regimen, state = self._trainer.regimen, network.state_dict()
+        size = replace(regimen.preset.size, auxiliary=None, drop_path=None)
+        with self._trainer.device.own_randomness():
+            plain = networks.build(
+                regimen.space, self._term, self._trainer.data.task, size, regimen.primitives
+            )
+        return detached({name: state[name] for name in plain.state_dict()})
+
+
+def write(path: Path, content: bytes) -> None:
+    """All at once, so that an interruption leaves no half file."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _digest(path: Path) -> str | None:
+    with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+    return None

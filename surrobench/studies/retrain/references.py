@@ -1,0 +1,40 @@
+"""Well-known architectures by name, to set beside those that a search found."""
+
+from surrobench.core.errors import InputError, match
+from surrobench.nas_spaces.space import Grammar
+from surrobench.nas_spaces.term import Term
+
+_RESNET = "Cell(CONV, zero, CONV, id, zero, id)".replace("CONV", "Sequential3(relu, conv3x3, batch)")
+_TWO = "Sequential2(CL, CL)"
+_STAGE = f"Sequential3({_TWO}, {_TWO}, Sequential2(CL, down))"
+_MACRO = f"Sequential3({_STAGE}, {_STAGE}, Sequential3({_TWO}, {_TWO}, CL))"
+_BLOCKS = "Sequential2(TransformerBlock(6, 4, gelu), TransformerBlock(6, 4, gelu))"
+
+REFERENCES: dict[str, dict[str, str]] = {
+    "resnet": {"nb201": _RESNET, "image": _MACRO.replace("CL", _RESNET)},
+    "relu": {"activation": "UnTopo(UnTopo(umax))"},
+    "silu": {"activation": "UnTopo(BinTopo(id, id, bsigmoid))"},
+    "swish": {"activation": "UnTopo(BinTopo(mconst, id, bsigmoid))"},
+    "darts_v2": {
+        "darts": "Cells(Darts(sep_conv_3x3, 0, sep_conv_3x3, 1, sep_conv_3x3, 0, sep_conv_3x3, 1, "
+        "sep_conv_3x3, 1, id, 0, id, 0, dil_conv_3x3, 2), "
+        "Darts(max_pool, 0, max_pool, 1, id, 2, max_pool, 1, max_pool, 0, id, 2, id, 2, max_pool, 1))"
+    },
+    "nanogpt": {"nanogpt": f"Sequential3({_BLOCKS}, {_BLOCKS}, {_BLOCKS}) with width = 384"},
+    "no_cell": {"sentiment": "Cell(zero, zero, zero, id, zero, zero)"},
+}
+"""For each name, its term by the grammar's kind of network."""
+
+
+def read_term(space: Grammar, given: str) -> Term:
+    """A term of the space, from its text or from a reference's name."""
+    suited = {name: terms[space.network] for name, terms in REFERENCES.items() if space.network in terms}
+    name = match(given, suited)
+    try:
+        return space.point(suited[name] if name else given)
+    except InputError as error:
+        if name is None and isinstance(given, str) and given.strip().isidentifier():
+            raise InputError(
+                f'{space.name} has no term or reference "{given}". Its references: {", ".join(suited)}.'
+            ) from None
+        raise InputError(f"{name} is no term of {space.name}. {error}" if name else str(error)) from None
