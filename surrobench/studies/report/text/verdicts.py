@@ -1,12 +1,12 @@
 """What the tests support, in sentences. A method is named only where a corrected test is significant."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from surrobench.studies.report.analysis.bootstrap import Interval
-from surrobench.studies.report.analysis.comparisons import Comparison
+from surrobench.studies.report.analysis.comparisons import Comparison, Contest
 from surrobench.studies.report.analysis.statistics import LEVEL, pairs_needed
 from surrobench.studies.report.analysis.verdict import Verdict
 from surrobench.studies.report.text.notes import incidents
@@ -128,7 +128,8 @@ def sensitivity(verdict: Verdict, harsh: Verdict | None) -> Iterator[str]:
 
 
 def _outcomes(verdict: Verdict) -> set[tuple[int, tuple[str, str]]]:
-    families = [verdict.pooled, *(tests for c in verdict.comparisons for tests in (c.final, c.mean_regret))]
+    families: list[Sequence[Contest]] = [verdict.pooled]
+    families += [tests for each in verdict.comparisons for tests in (each.final, each.mean_regret)]
     return {
         (index, outcome)
         for index, tests in enumerate(families)
