@@ -88,7 +88,10 @@ def score(
     with torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(draw_seed(generator(seed, "proxy weights")))
         network = build(space, term, task, size, primitives)
-        value = float(SCORES[name](network, torch.tensor(batch.images), torch.tensor(batch.labels)))
+        # Channels-last pools faster, but a user's module may rely on the usual layout.
+        layout = torch.contiguous_format if primitives else torch.channels_last
+        images = torch.tensor(batch.images).to(memory_format=layout)
+        value = float(SCORES[name](network, images, torch.tensor(batch.labels)))
     if not math.isfinite(value):
         raise NumericalError(
             f"The proxy {name} is {value} for this network. It may be disconnected, overflow, or give "

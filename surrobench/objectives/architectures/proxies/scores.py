@@ -71,8 +71,16 @@ def snip(network: nn.Module, images: Tensor, labels: Tensor) -> float:
     return sum((t * g).abs().sum().item() for t, g in _loss_gradients(network, images, labels))
 
 
+def _tame_mish(x: Tensor) -> Tensor:
+    """torch's has NaN for a second derivative above 88. From 20 on, Mish is x to within rounding."""
+    return torch.where(x > 20, x, functional.mish(x.clamp(max=20)))
+
+
 def grasp(network: nn.Module, images: Tensor, labels: Tensor) -> float:
     """The sum of -t Hg, with the gradient g and the Hessian H of L."""
+    for module in network.modules():
+        if isinstance(module, nn.Mish):
+            module.forward = _tame_mish
     weights = _weights(network)
     gradients = _gradients(functional.cross_entropy(network(images), labels), weights, create_graph=True)
     products = _gradients(sum((g * g.detach()).sum() for g in gradients), weights)

@@ -1,0 +1,119 @@
+"""A zero-cost proxy as something to maximise."""
+
+import functools
+import math
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from surrobench import nas_spaces
+from surrobench.core.errors import SettingError, suggest
+from surrobench.core.extras import require
+from surrobench.core.settings import Count
+from surrobench.core.space import Point
+from surrobench.nas_spaces import GRAMMARS, GrammarName
+from surrobench.nas_spaces.space import Grammar
+from surrobench.objectives.architectures.datasets import DatasetName, describe, load
+from surrobench.objectives.architectures.networks import Primitives, Size, check
+from surrobench.objectives.architectures.networks.kinds import SEARCHABLE
+from surrobench.objectives.architectures.proxies import (
+    Batch,
+    ProxyName,
+    check_scorable,
+    draw_batch,
+    noise_batch,
+    score,
+)
+from surrobench.objectives.base import Objective
+
+BATCH_SIZE = 64
+_COUNTS = ("params", "flops")
+_NO_BATCH = (*_COUNTS, "l2_norm", "synflow")
+_NO_DATA = (*_NO_BATCH, "zen")
+
+
+class Proxy(Objective):
+    """A zero-cost proxy of a grammar's untrained networks.
+
+    `instance` draws the weights and the batch, so a term always has the same value.
+    """
+
+    directions = ("maximize",)
+
+    def __init__(
+        self,
+        proxy: ProxyName = "nwot",
+        *,
+        grammar: GrammarName | Path = "nb201",
+        dataset: DatasetName | Path = "digits",
+        folder: Path | None = None,
+        batch_size: Annotated[int, Field(ge=2, le=4096)] | None = None,
+        width: Count | None = None,
+        depth: Count | None = None,
+        resolution: Count | None = None,
+        primitives: Primitives | None = None,
+        instance: Annotated[int, Field(ge=0)] = 0,
+    ) -> None:
+        for setting, given, idle in (
+            ("batch_size", batch_size, _NO_BATCH),
+            ("folder", folder, _NO_DATA),
+            ("instance", instance, _COUNTS),
+        ):
+            if given and proxy in idle:
+                raise SettingError(f"{setting} has no effect on the proxy {proxy}. Remove it.", setting)
+        if isinstance(grammar, Path) and not grammar.exists():
+            raise SettingError(
+                f"There is no grammar or file {grammar}. {suggest(grammar.name, GRAMMARS)}", "grammar"
+            )
+        self.space: Grammar = nas_spaces.grammar(grammar)
+        check_scorable(self.space)
+        self.output_names = (proxy,)
+        self._name, self._instance, self._batch_size = proxy, instance, batch_size
+        self._load = functools.partial(load, dataset, folder=folder, resolution=resolution)
+        self._task, self._size = describe(dataset, resolution), Size(width=width, depth=depth)
+        self._primitives = primitives
+        check(self.space, self._task, self._size, primitives)
+        searched = self.space.hyperparameters.parameters if self.space.hyperparameters else {}
+        self.notes = tuple(
+            f"The hyperparameter {name} has no effect on a zero-cost proxy."
+            for name in searched
+            if name not in SEARCHABLE
+        )
+
+    @functools.cached_property
+    def _batch(self) -> Batch:
+        # With as many images as an image has values, jacov's correlations would be singular.
+        count = self._batch_size or max(2, min(BATCH_SIZE, math.prod(self._task.shape) // 2))
+        if self._name in _NO_DATA:
+            return noise_batch(self._task, count, self._instance)
+        batch = draw_batch(self._load(), count, self._instance)
+        if self._batch_size and len(batch.labels) < count:
+            raise SettingError(
+                f"batch_size is {count}, but there are only {len(batch.labels)} training images. Lower it.",
+                "batch_size",
+            )
+        return batch
+
+    def prepare(self) -> None:
+        require("torch", "nas", "The objective proxy")
+        _ = self._batch
+
+    def evaluate(self, point: Point, seed: int = 0) -> float:
+        return self._score(self._name, point, self._instance)
+
+    def proxy(self, point: Point, seed: int = 0) -> float:
+        """nwot on the same batch, whichever proxy is maximised."""
+        return self._score("nwot", point, seed)
+
+    def _score(self, name: ProxyName, term: Point, seed: int) -> float:
+        return score(
+            name,
+            self.space,
+            term,
+            task=self._task,
+            batch=self._batch,
+            size=self._size,
+            primitives=self._primitives,
+            seed=seed,
+        )
