@@ -3,6 +3,9 @@ PYTHON ?= python3
 RUN := .venv-demo
 DEV := .venv
 
+# Without bytecode, every worker that a test starts would compile JAX and pandas from source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint install
 
 demo: $(RUN)/installed

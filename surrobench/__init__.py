@@ -22,9 +22,10 @@ _HOMES = {
     "Result": "objectives.base",
     "Space": "core.vector",
     "SurrobenchError": "core.errors",
+    "analysis": "studies.analysis",
     "available": "studies.catalogue",
-    "check": "studies.check",
     "build_network": "objectives.architectures.networks",
+    "check": "studies.check",
     "figures": "studies.report",
     "grammar": "nas_spaces",
     "init": "studies.commands",
@@ -32,6 +33,7 @@ _HOMES = {
     "objective": "objectives",
     "replay": "studies.replay",
     "report": "studies.commands",
+    "retrain": "studies.retrain",
     "run": "studies.commands",
     "status": "studies.store.reader",
     "surrogate": "surrogates",
@@ -43,7 +45,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'surrobench' has no attribute {name!r}")
-    return getattr(import_module(f"surrobench.{_HOMES[name]}"), name)
+    home = import_module(f"surrobench.{_HOMES[name]}")
+    return home if name == "analysis" else getattr(home, name)
 
 
 def __dir__() -> list[str]:

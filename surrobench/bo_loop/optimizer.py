@@ -130,7 +130,12 @@ def _count(given: Any, name: str, least: int) -> int:
 
 def _method(given: str | type | Surrogate, protocol: str, space: SearchSpace) -> Surrogate | Baseline:
     if isinstance(given, str) and match(given, BASELINES.built_in):
-        return BASELINES.recipe(given, {}, protocol).build()
+        baseline = BASELINES.recipe(given, {}, protocol).build()
+        if baseline.needs_proxy:
+            raise InputError(
+                f"{given} needs an objective's proxy, which an Optimizer lacks. Run it in a study."
+            )
+        return baseline
     surrogate = given if isinstance(given, Surrogate) else SURROGATES.recipe(given, {}, protocol).build()
     surrogate.check_space(space)
     return surrogate

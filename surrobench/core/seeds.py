@@ -1,6 +1,8 @@
 """All randomness derives from a seed and a purpose, so a resumed run matches an unbroken one."""
 
 import numbers
+import random
+import sys
 import zlib
 
 import numpy as np
@@ -19,3 +21,11 @@ def generator(seed: int, *purpose: str | int) -> np.random.Generator:
 def draw_seed(rng: np.random.Generator) -> int:
     """A seed small enough for every library, JAX without 64-bit integers included."""
     return int(rng.integers(2**31))
+
+
+def seed_globals(seed: int) -> None:
+    """Plug-ins that draw from a global generator, not the one they are handed, still repeat and resume."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

@@ -46,9 +46,7 @@ class Census:
         while waiting:
             for number, part in list(waiting.items()):
                 try:
-                    self._substituted[number] = self.extent(
-                        part.nonterminal, rules.depth + (rules.depth == MAX_DEPTH)
-                    )
+                    self._substituted[number] = self.extent(part.nonterminal, rules.depth)
                 except KeyError:  # it holds a variable that is not yet measured
                     continue
                 del waiting[number]

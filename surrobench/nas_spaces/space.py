@@ -26,7 +26,7 @@ from surrobench.nas_spaces.term import Term, read_term, write_term
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-DEFAULT_ENCODING: EncodingName = "both"
+DEFAULT_ENCODING: EncodingName = "wl"
 REMEMBERED_TERMS = 2048
 
 

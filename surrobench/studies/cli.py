@@ -13,6 +13,8 @@ from rich.console import Console
 
 import surrobench as sb
 from surrobench.core.errors import InputError, SurrobenchError
+from surrobench.studies.replay.command import replay
+from surrobench.studies.retrain.command import retrain
 from surrobench.studies.terminal import say
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -143,6 +145,10 @@ def space(
     from surrobench.studies.grammars import show_space
 
     show_space(grammar, samples, seed, term, fold, out)
+
+
+app.command()(replay)
+app.command()(retrain)
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def run(
     if workers is not None and (type(workers) is not int or not 1 <= workers <= MAX_WORKERS):
         raise InputError(f"workers is a whole number from 1 to {MAX_WORKERS}; got {brief(workers)}.")
     schedule = Schedule(read_study(study, settings))
-    folder = _results_folder(out, schedule.study.name)
+    folder = results_folder(out, schedule.study.name)
     console = Console(stderr=True, quiet=quiet)
     for label, facts in schedule.study.objectives.items():
         for note in facts.notes:
@@ -58,7 +58,7 @@ def run(
     with open_writer(folder) as writer:
         writer.register(schedule.study, schedule.hashes, schedule.identities)
         tasks = schedule.missing(standings(writer.connection))
-        _prepare_objectives(tasks)
+        prepare_objectives(tasks)
         found = gpus.find() if tasks else ()
         workers = min(workers or _default_workers(tasks, len(found)), sum(task.width for task in tasks))
         todo = f"{len(tasks):,} to do on {counted(workers, 'worker')}" if tasks else "all done"
@@ -97,7 +97,7 @@ def init(path: str | Path = "study.yaml") -> Path:
     return Path(path)
 
 
-def _prepare_objectives(tasks: list[Task]) -> None:
+def prepare_objectives(tasks: list[Task]) -> None:
     """Downloads and the like happen once, so that a missing file is one error and not many failed runs."""
     for label, component in {task.cell.objective: task.cell.setup.objective for task in tasks}.items():
         recipe = component.recipe()
@@ -128,7 +128,7 @@ def _state(task: Task) -> str:
     return "done" if task.evaluations >= task.cell.budget else task.ending or "unfinished"
 
 
-def _results_folder(out: str | Path | None, name: str) -> Path:
+def results_folder(out: str | Path | None, name: str) -> Path:
     default = Path("results", re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "study")
     # Unlike pathlib's, these functions do not raise for a name that is too long or has an unknown ~user.
     folder = default if out is None else Path(os.path.expanduser(out))  # noqa: PTH111
@@ -153,8 +153,8 @@ def _train(tasks: list[Task]) -> bool:
 
 def _default_workers(tasks: list[Task], gpu_count: int) -> int:
     """Two trainings on one GPU could run each other out of memory."""
-    return min(gpu_count, _cores()) if gpu_count and _train(tasks) else _cores()
+    return min(gpu_count, cores()) if gpu_count and _train(tasks) else cores()
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -41,6 +41,11 @@ def surrogate(request):
     return sb.surrogate(request.param, **SURROGATES[request.param])
 
 
+@pytest.fixture
+def surrogates():
+    return lambda name: sb.surrogate(name, **SURROGATES[name])
+
+
 @pytest.fixture(params=SPACES)
 def space(request):
     return SPACES[request.param]

@@ -13,7 +13,7 @@ import numpy as np
 from surrobench.nas_spaces.graphs.labelled import Labelled
 
 MAX_ROUNDS = 4
-CHUNK = 256
+CHUNK = 100
 CACHE_BYTES = 48 * 2**20
 ROUND_SLOTS = 8
 GROUP_SHIFT, TERM_SHIFT = np.uint64(48), np.uint64(56)
@@ -76,8 +76,8 @@ def count_labels(
             )
     keys = np.concatenate(found)
     keys.sort()
-    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
-    keys, counts = keys[starts], np.diff(starts, append=len(keys))
+    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
+    keys, counts = keys[starts[:-1]], starts[1:] - starts[:-1]
     squares = np.bincount((keys >> GROUP_SHIFT).astype(np.intp), counts**2, terms * 256)
     squares = squares.reshape(terms, -1, ROUND_SLOTS)[:, : len(views)]
     ends = [*np.searchsorted(keys, np.arange(terms, dtype=np.uint64) << TERM_SHIFT).tolist(), len(keys)]
@@ -129,4 +129,4 @@ class Cache(Generic[T]):
 
 
 def _bytes(derivation: str, features: Counts | Profile) -> int:
-    return 600 + 2 * len(derivation) + sum(array.nbytes for array in features)
+    return 600 + 2 * len(derivation) + features[0].nbytes + features[1].nbytes + features[2].nbytes

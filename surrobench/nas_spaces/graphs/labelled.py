@@ -68,4 +68,4 @@ def _closure(sources: np.ndarray, sinks: np.ndarray, vertices: int) -> Links:
 
 def _distinct(numbers: np.ndarray) -> np.ndarray:
     ordered = np.sort(numbers)  # several times faster than np.unique, which hashes
-    return ordered[np.diff(ordered, prepend=-1) > 0]
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])

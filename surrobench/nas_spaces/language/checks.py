@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from surrobench.nas_spaces.language.operators import MAX_EDGES, ZERO
 from surrobench.nas_spaces.language.rules import Production, Rules
 from surrobench.nas_spaces.language.statements import Statements
+from surrobench.nas_spaces.notation import MAX_DEPTH
 
 _SHOWN = 120
 
@@ -72,14 +73,20 @@ def _check_recursion(rules: Rules, statements: Statements) -> None:
     below = {
         n: {a for p in rule.productions for a in p.arguments} for n, rule in enumerate(rules.nonterminals)
     }
+    if statements.depth is not None:
+        return
+    depths: dict[int, int] = {}
     try:
-        graphlib.TopologicalSorter(below).prepare()
+        for n in graphlib.TopologicalSorter(below).static_order():
+            depths[n] = 1 + max((depths[inner] for inner in below[n]), default=0)
     except graphlib.CycleError as cycle:
-        if statements.depth is None:
-            name, _, at = rules.nonterminals[min(cycle.args[1])]
-            raise statements.source.error(
-                at, f'{name} is recursive, so terms could be nested for ever. Add a limit, such as "depth 4".'
-            ) from None
+        name, _, at = rules.nonterminals[min(cycle.args[1])]
+        raise statements.source.error(
+            at, f'{name} is recursive, so terms could be nested for ever. Add a limit, such as "depth 4".'
+        ) from None
+    if max(depths.values()) > MAX_DEPTH:
+        name, _, at = rules.nonterminals[max(depths, key=depths.__getitem__)]
+        raise statements.source.error(at, f"Terms of {name} are nested over {MAX_DEPTH} deep. Flatten them.")
 
 
 def leaves(nonterminal: int, rules: Rules) -> Iterator[Production]:

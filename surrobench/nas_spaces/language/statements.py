@@ -15,9 +15,8 @@ MAX_SEPARATE = 4
 
 _KEYWORDS = "start depth network operator primitive separate let require halves hyperparameter alias".split()  # noqa: SIM905
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|#.*')
-_OPENING = re.compile(
-    rf"^[ \t]*(?:\w+[ \t]*(?:::=|→|->(?![ \t]*\w+[ \t]*[,:]))|(?:{'|'.join(_KEYWORDS)})[ \t]+\w)", re.M
-)
+_RULE = r"\w+[ \t]*::=|[A-Z]\w*[ \t]*(?:->|→)"  # a line of edges may have arrows too
+_OPENING = re.compile(rf"^[ \t]*(?:{_RULE}|(?:{'|'.join(_KEYWORDS)})[ \t]+\w)", re.MULTILINE)
 _BOUNDS = {"at most": (0, None), "at least": (None, MAX_EDGES), "exactly": (None, None)}
 
 

@@ -73,8 +73,8 @@ def tune(
     sign = _sign(own.objective, whole.objectives[own.objective])
     _check_space(own, space)
     optimizer = Optimizer(space, "gp", directions="maximize", seed=seed, initial=DESIGN)
-    folder, console = commands._results_folder(out, f"{whole.name}-tuning"), Console(stderr=True, quiet=quiet)
-    runner = _Runner(whole, own.objective, commands._cores() if workers is None else workers)
+    folder, console = commands.results_folder(out, f"{whole.name}-tuning"), Console(stderr=True, quiet=quiet)
+    runner = _Runner(whole, own.objective, commands.cores() if workers is None else workers)
 
     unused = tuple(range(max(whole.seeds) + 1, max(whole.seeds) + 1 + repeats))
     rows: list[dict[str, Any]] = []
@@ -182,7 +182,7 @@ class _Runner:
             tasks = schedule.missing(standings(writer.connection))
             # An earlier trial that failed has been counted, and is not tried again with each later one.
             tasks = [t for t in tasks if t.ending != "failed" or t.cell.method in labels]
-            commands._prepare_objectives(tasks)
+            commands.prepare_objectives(tasks)
             workers = min(
                 read_count(self.workers, "workers", 1, commands.MAX_WORKERS), sum(t.width for t in tasks)
             )

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from surrobench.core.seeds import draw_seed, generator
+from surrobench.core.seeds import draw_seed, generator, seed_globals
 from surrobench.core.space import Point, SearchSpace
 from surrobench.objectives.base import Objective
 from surrobench.studies.prediction.rules import modelled
@@ -37,8 +37,6 @@ def random_sample(objective: Objective, count: int, seed: int, purpose: str) -> 
     A larger sample begins with the smaller. It draws from streams that no run uses, and evaluates a copy
     of the objective, whose own state may be a generator.
     """
-    from surrobench.studies.running.run import seed_globals  # `run` imports this module
-
     candidates = distinct_points(objective.space, generator(seed, purpose, "points"))
     with contextlib.suppress(Exception):  # one that holds a lock or a connection has to be shared
         objective = copy.deepcopy(objective)

@@ -10,7 +10,7 @@ from surrobench.bo_loop.loop import searched_space
 from surrobench.bo_loop.stopwatch import Stopwatch
 from surrobench.core.errors import SurrobenchError
 from surrobench.core.outputs import SIGNS, read_directions
-from surrobench.core.seeds import draw_seed, generator
+from surrobench.core.seeds import draw_seed, generator, seed_globals
 from surrobench.objectives import build_objective
 from surrobench.objectives.base import Objective
 from surrobench.studies.identity import Identities
@@ -18,7 +18,6 @@ from surrobench.studies.plan import Setup
 from surrobench.studies.prediction.posteriors import forecast
 from surrobench.studies.prediction.samples import Sample, random_sample
 from surrobench.studies.running.causes import cause_of
-from surrobench.studies.running.run import seed_globals
 
 REVISION = 1
 """Raise it when the rows of a fit, its seed or its scores change."""

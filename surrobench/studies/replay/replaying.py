@@ -52,9 +52,7 @@ def replay(
     """
     counts = None if sizes is None else read_sizes(sizes)
     held_out = None if held_out is None else read_count(held_out, "held_out", least=2)
-    workers = read_count(
-        commands._cores() if workers is None else workers, "workers", 1, commands.MAX_WORKERS
-    )
+    workers = read_count(commands.cores() if workers is None else workers, "workers", 1, commands.MAX_WORKERS)
     study, histories = _read_source(source, histories, settings)
     if seeds is not None:
         study = dataclasses.replace(study, seeds=tuple(range(read_count(seeds, "seeds"))))
@@ -70,7 +68,7 @@ def replay(
         out = Path(histories, "replay") if out is None else out
     kinds |= {cell.method: cell.setup.method.kind for cell in study.cells}
 
-    folder, console = commands._results_folder(out, f"{study.name}-replay"), Console(stderr=True, quiet=quiet)
+    folder, console = commands.results_folder(out, f"{study.name}-replay"), Console(stderr=True, quiet=quiet)
     for problem in problems:
         say(console, f"{problem.label}: {problem.note}")
     with open_journal(folder) as journal:

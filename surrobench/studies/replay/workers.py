@@ -3,28 +3,15 @@
 import contextlib
 import pickle
 import queue
-import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO, TypeVar
 
 from surrobench.studies.replay.fit import Fit, Fitter
 from surrobench.studies.running import compile_cache
-from surrobench.studies.running.processes import worker_environment
+from surrobench.studies.running.processes import spawn
 
 T = TypeVar("T")
-
-# The pipes move to private descriptors first, so that a plug-in's print or input cannot touch them.
-_BOOTSTRAP = """
-import os, sys
-incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-os.dup2(2, 1)
-sys.path[:], sys.argv[1:] = sys.argv[1:], []
-from surrobench.studies.replay.workers import serve
-serve(incoming, outgoing)
-"""
 
 
 def serve(incoming: BinaryIO, outgoing: BinaryIO) -> None:
@@ -68,13 +55,7 @@ def outcomes(fits: Iterable[tuple[T, Fit]], workers: int) -> Iterator[tuple[T, d
 
 class _Worker:
     def __init__(self) -> None:
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-c", _BOOTSTRAP, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=worker_environment(),
-            start_new_session=True,  # Ctrl-C goes to the caller alone
-        )
+        self._process: Any = spawn(__name__, {})
 
     def ask(self, fit: Fit) -> dict[str, Any] | None:
         """None if the process has gone."""

@@ -15,7 +15,7 @@ from surrobench.core.errors import InputError, brief, match, suggest
 from surrobench.objectives import OBJECTIVES
 from surrobench.objectives.architectures.training.objective import Train
 from surrobench.objectives.architectures.training.presets import FINAL
-from surrobench.studies.commands import _results_folder
+from surrobench.studies.commands import results_folder
 from surrobench.studies.file import read_study, shipped_studies
 from surrobench.studies.file.assignments import assign
 from surrobench.studies.file.mistakes import gathered
@@ -89,7 +89,7 @@ def _find(source: Any, out: str | Path | None, settings: Assignments) -> tuple[P
     is_folder, has_results = os.path.isdir(named), os.path.isfile(Path(named, database.FILE_NAME))  # noqa: PTH112, PTH113
     if not is_folder or (match(source, shipped_studies()) and (out or not has_results)):
         study = read_study(source, settings)
-        return _results_folder(out, study.name), searches.of_study(study)
+        return results_folder(out, study.name), searches.of_study(study)
     if out is not None or settings:
         raise InputError(
             f"--out and --set go with a study, and {source} is a folder. To change the training, use --final."
@@ -114,7 +114,7 @@ def _read_changes(final: Assignments) -> dict[str, Any]:
     if not isinstance(final, Mapping):
         with gathered() as mistakes:
             final = assign(Node({}, "--final"), final, Path.cwd(), mistakes).plain()
-    changes = {str(name).strip().lower(): value for name, value in final.items()}  # type: ignore[union-attr]
+    changes = {str(name).strip().lower(): value for name, value in final.items()}
     for name in changes.keys() & _OF_SEARCH:
         raise InputError(f"{name} has no effect on a final training. Remove it from --final.")
     return changes
@@ -168,8 +168,8 @@ def _train(
     say(
         console,
         f"{label}: {counted(len(entrants), 'architecture')} × {counted(seeds, 'seed')}, {length} on "
-        f"{len(data.train.inputs):,} {data.task.kind}, tested on {len(data.held_out.inputs):,} "
-        f"({trainer.device.name})",
+        f"{len(data.train.inputs):,} {data.task.kind} of {Path(trainer.regimen.dataset).name}, "
+        f"tested on {len(data.held_out.inputs):,} ({trainer.device.name})",
     )
     rows = []
     for entrant in entrants:

@@ -28,7 +28,7 @@ incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
 os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 sys.path[:], sys.argv[1:] = sys.argv[1:], []
-from surrobench.studies.running.worker import serve
+from {module} import serve
 serve(incoming, outgoing)
 """
 
@@ -46,6 +46,17 @@ def worker_environment() -> dict[str, str]:
         "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # a GPU may be shared with other workers, or with PyTorch
     }
     return defaults | dict(os.environ) | ONE_THREAD | {"PYTHONHASHSEED": "0"}
+
+
+def spawn(module: str, environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
+    """A process that runs the module's `serve(incoming, outgoing)` on its pipes."""
+    return subprocess.Popen(
+        [sys.executable, "-u", "-P", "-c", _BOOTSTRAP.format(module=module), *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=worker_environment() | dict(environment),
+        start_new_session=True,  # Ctrl-C goes to the caller alone
+    )
 
 
 class Workers:
@@ -83,13 +94,7 @@ class WorkerProcess:
 
     def __init__(self, inbox: Inbox, devices: Mapping[str, str]) -> None:
         self.devices = dict(devices)
-        self._process = subprocess.Popen(
-            [sys.executable, "-u", "-P", "-c", _BOOTSTRAP, *map(str, sys.path)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=worker_environment() | self.devices,
-            start_new_session=True,  # Ctrl-C goes to the coordinator alone
-        )
+        self._process = spawn("surrobench.studies.running.worker", self.devices)
         threading.Thread(target=self._listen, args=(self._process.stdout, inbox), daemon=True).start()
         threading.Thread(target=self._watch, daemon=True).start()
 

@@ -3,9 +3,8 @@
 import dataclasses
 import json
 import math
-import random
-import sys
 from collections.abc import Generator, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from surrobench.bo_loop.history import History
 from surrobench.bo_loop.loop import Loop, searched_space
 from surrobench.core.errors import InputError
 from surrobench.core.outputs import read_directions
-from surrobench.core.seeds import draw_seed, generator
+from surrobench.core.seeds import draw_seed, generator, seed_globals
 from surrobench.core.space import Point
 from surrobench.objectives.base import Objective
 from surrobench.studies.plan import Setup
@@ -30,7 +29,7 @@ class Run:
     Step 0 is the initial design. A run takes one `CarryOn`, or any number of `Propose` and `Evaluate`.
     """
 
-    def __init__(self, setup: Setup, seed: int, objective: Objective) -> None:
+    def __init__(self, setup: Setup, seed: int, objective: Objective, identity: dict[str, Any]) -> None:
         self.setup, self.seed, self.objective = setup, seed, objective
         space = searched_space(objective.space, setup.loop)
         next(space.design(generator(0)))  # loads its libraries, which a worker's first run must not pay for
@@ -46,7 +45,7 @@ class Run:
         if setup.method.kind == "surrogate":
             from surrobench.studies.running.forecasts import Forecaster  # slow to import
 
-            self._forecaster = Forecaster(objective, setup.held_out)
+            self._forecaster = Forecaster(objective, setup.held_out, identity["objective"])
 
     def messages(self, work: Work) -> Iterator[Message]:
         """The caller must store each step's record before it asks for the next message."""
@@ -147,11 +146,3 @@ def _timed(record: EvaluationRecord, started: float) -> EvaluationRecord:
             "Return sb.Result(value, cost=seconds), or set loop.clock to rounds."
         )
     return dataclasses.replace(record, finished=started + (record.cost or 0))
-
-
-def seed_globals(seed: int) -> None:
-    """Plug-ins that draw from a global generator, not the one they are handed, still repeat and resume."""
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)

@@ -10,13 +10,14 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from surrobench.core.errors import SurrobenchError
+from surrobench.core.seeds import seed_globals
 from surrobench.objectives import build_objective
 from surrobench.objectives.base import Objective
 from surrobench.studies.identity import Identities
 from surrobench.studies.running import compile_cache
 from surrobench.studies.running.causes import cause_of
 from surrobench.studies.running.messages import CarryOn, Ended, Job, Message
-from surrobench.studies.running.run import Run, seed_globals
+from surrobench.studies.running.run import Run
 from surrobench.studies.store.records import StepRecord
 
 
@@ -74,7 +75,7 @@ class Runner:
         self._latest = None
         if Identities().of(job.setup, job.time_limit) != job.identity:
             raise SurrobenchError("A table or plug-in file changed after the study started. Run it again.")
-        run = Run(job.setup, job.seed, self._objective(job))
+        run = Run(job.setup, job.seed, self._objective(job), job.identity)
         self._latest = (name, run) if in_pieces else None
         return run
 

@@ -36,6 +36,7 @@ class Fitted:
 class _TabulatedPrior(Prior):
     scale: Any
     constant: Any
+    nugget: Any
     output: int = static()
     all_outputs: int = static()
 
@@ -50,7 +51,7 @@ class _TabulatedPrior(Prior):
 
     def block_covariance(self, features: Array, size: int) -> Array:
         assert size == 1, "candidates are not anchors, so they are drawn one at a time"
-        return jnp.full((len(features), 1, 1), self.scale)
+        return jnp.full((len(features), 1, 1), self.scale * (1 + self.nugget))
 
 
 def shortfall(gram: np.ndarray) -> float:
@@ -89,16 +90,15 @@ class TabulatedModel(DifferentiableModel):
             return rows.reshape(*x.shape[:-1], -1)
 
         rows, numbers = read(anchors), np.arange(len(anchors))
-        for own in rows.reshape(len(anchors), -1, width).swapaxes(0, 1):
-            own[:, 0] = numbers
-            if not self._definite and (nugget := shortfall(own[:, 1 : 1 + len(anchors)])):
+        priors = []
+        for number, own in enumerate(rows.reshape(len(anchors), -1, width).swapaxes(0, 1)):
+            own[:, 0], output = numbers, self._outputs[number]
+            if nugget := 0.0 if self._definite else shortfall(own[:, 1 : 1 + len(anchors)]):
                 own[numbers, 1 + numbers] += nugget
                 self.diagnostics.rescue("indefinite_kernel")
                 self.diagnostics.largest("indefinite_kernel", nugget)
-        priors = [
-            _TabulatedPrior(np.float64(output.scale), np.float64(output.mean), number, len(tables))
-            for number, output in enumerate(self._outputs)
-        ]
+            scale, mean, nugget = np.array([output.scale, output.mean, nugget])
+            priors.append(_TabulatedPrior(scale, mean, nugget, number, len(tables)))
         model = GaussianModel(priors, rows[: len(self._x)], self._y, self.noise_variance, self.diagnostics)
         return _Anchored(others, rows[len(self._x) :], read, model)
 

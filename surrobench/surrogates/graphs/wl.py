@@ -10,14 +10,11 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy import sparse
 
-from surrobench.nas_spaces.graphs.features import GROUP_SHIFT, MAX_ROUNDS, ROUND_SLOTS, Counts
+from surrobench.nas_spaces.graphs.features import MAX_ROUNDS, ROUND_SLOTS
 from surrobench.nas_spaces.space import Grammar
 from surrobench.surrogates.graphs.base import GraphGP, Mixture, Table
-
-MOST_DENSE = 4_000_000
-"""Entries up to which the anchors' features are held densely, which multiplies several times faster."""
+from surrobench.surrogates.graphs.index import LabelIndex
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,20 +36,8 @@ class WL(GraphGP):
     def against(self, space: Grammar, mixture: Mixture, anchors: Sequence[str]) -> Table:
         rounds, weights = np.array([mixture.get(view.name, (-1, 0.0)) for view in space.graphs.views]).T
         used = np.arange(ROUND_SLOTS) <= rounds[:, None]
-        keys, values, starts = _weighted(space.graphs.counts(anchors), used, weights)
-        vocabulary, columns = np.unique(keys, return_inverse=True)
-        known = sparse.csr_array((values, columns, starts), shape=(len(anchors), len(vocabulary))).T
-        known = known.toarray(order="C") if np.prod(known.shape) <= MOST_DENSE else known.tocsr()
-
-        def table(derivations: Sequence[str]) -> np.ndarray:
-            keys, values, starts = _weighted(space.graphs.counts(derivations), used, weights)
-            columns = np.minimum(np.searchsorted(vocabulary, keys), len(vocabulary) - 1)
-            met = np.flatnonzero(vocabulary[columns] == keys)
-            rows = (values[met], columns[met], np.searchsorted(met, starts))
-            product = sparse.csr_array(rows, shape=(len(derivations), len(vocabulary))) @ known
-            return product.toarray() if sparse.issparse(product) else product
-
-        return table
+        index = LabelIndex(space.graphs.counts(anchors), used, weights)
+        return lambda derivations: index.products(space.graphs.counts(derivations))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,16 +58,3 @@ class HierarchicalWL(WL):
     def options(self, space: Grammar) -> dict[Any, Sequence[int]]:  # type: ignore[override]
         full = super().options(space)
         return {view.name: full.get(view.name, (view.rounds,)) for view in space.graphs.views}
-
-
-def _weighted(features: list[Counts], used: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Sparse rows whose inner products are the kernel: their keys, their values, and where each starts."""
-    keys, counts, squares = zip(*features, strict=True)
-    starts = np.cumsum([0, *map(len, keys)])
-    every = np.concatenate(keys)
-    groups = (every >> GROUP_SHIFT).astype(np.intp)
-    kept = np.flatnonzero(used.ravel()[groups])
-    starts = np.searchsorted(kept, starts)
-    factors = np.sqrt(weights / np.maximum((np.array(squares) * used).sum(axis=2), 1))
-    places = np.repeat(np.arange(len(features)) * len(weights), np.diff(starts)) + groups[kept] // ROUND_SLOTS
-    return every[kept], np.concatenate(counts)[kept] * factors.ravel()[places], starts

@@ -32,7 +32,7 @@ def nvidia_smi(lab, monkeypatch):
     monkeypatch.setenv("PATH", str(lab.folder))
     for name in ("CUDA_VISIBLE_DEVICES", "JAX_PLATFORMS", "XLA_PYTHON_CLIENT_PREALLOCATE"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr(commands, "_cores", lambda: 8)
+    monkeypatch.setattr(commands, "cores", lambda: 8)
     lab.plug_in(TRAINING)
     return install
 

@@ -80,6 +80,12 @@ class NB201(Objective):
         extras = {name: found[name] for name in _EXTRAS if name in found}
         return Result(self._values[row], cost=found.get("seconds"), extras=extras)
 
+    def proxy(self, point: Point, seed: int = 0) -> float:
+        """nwot of the untrained network on noise, for the baselines `area` and `naswot`. It needs PyTorch."""
+        from surrobench.objectives.architectures.proxies import nb201_nwot
+
+        return nb201_nwot(point, self.dataset, seed)
+
     def _check(self, further: list[Measure]) -> None:
         if not self._known.any():
             raise SettingError(
