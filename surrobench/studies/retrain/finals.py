@@ -6,7 +6,6 @@ import io
 import json
 import os
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import safetensors.torch
@@ -30,7 +29,7 @@ class Final:
         """Write the term, its drawing, and what it takes to build its network and to feed it."""
         regimen, data, drawing = self._trainer.regimen, self._trainer.data, io.BytesIO()
         regimen.space.draw(self._term).savefig(drawing, format="svg")
-        size = replace(regimen.preset.size, auxiliary=None, drop_path=None).given()
+        size = regimen.preset.bare_size.given()
         arguments = {"dataset": regimen.dataset, "resolution": regimen.preset.resolution, **size}
         facts = {"term": self._term, "arguments": arguments, "mean": data.mean, "std": data.std}
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -59,12 +58,14 @@ class Final:
         except Exception as error:  # an accident, which the next attempt may not meet
             return {"cause": cause_of(error)}
         checkpoint.remove()
+        with contextlib.suppress(OSError):  # whoever still waits for the lock will find the record
+            path.with_name(f"{path.name}.lock").unlink()
         return record
 
     def _weights(self, network: torch.nn.Module) -> dict[str, torch.Tensor]:
         """Those of the network that `build_network` gives, which has nothing that only training needs."""
         regimen, state = self._trainer.regimen, network.state_dict()
-        size = replace(regimen.preset.size, auxiliary=None, drop_path=None)
+        size = regimen.preset.bare_size
         with self._trainer.device.own_randomness():
             plain = networks.build(
                 regimen.space, self._term, self._trainer.data.task, size, regimen.primitives

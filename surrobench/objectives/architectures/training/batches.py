@@ -46,7 +46,8 @@ class Images(Batches):
 
     def __init__(self, data: Data, preset: Preset, device: torch.device) -> None:
         super().__init__(len(data.train.inputs), preset, device)
-        self._augmentation = Augmentation(preset, *data.task.shape[1:3], device=device)
+        _, height, width = data.task.shape
+        self._augmentation = Augmentation(preset, height, width, device)
         (pixels, self._labels), self._held_out = self._placed(data.train), self._placed(data.held_out)
         self._padded = self._augmentation.pad(pixels)
         self._mean, self._std = (

@@ -20,7 +20,7 @@ def encoder_stamp(encoder: str | Path | None) -> str | None:
     """A model's name, or what changes with the files in its folder."""
     if encoder is not None and Path(encoder).is_dir():
         return stamp_of(sorted(Path(encoder).iterdir()))
-    return encoder and str(encoder)
+    return None if encoder is None else str(encoder)
 
 
 def features_of(data: Data, size: Size, device: str) -> Arrays:

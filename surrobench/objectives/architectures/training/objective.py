@@ -1,7 +1,6 @@
 """The objective `train`."""
 
 import functools
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,13 +12,15 @@ from surrobench.core.extras import require
 from surrobench.core.settings import Count, NonNegative, Positive
 from surrobench.core.space import Point
 from surrobench.nas_spaces import GrammarName
+from surrobench.nas_spaces.space import Grammar
 from surrobench.objectives.architectures import networks, proxies
 from surrobench.objectives.architectures.datasets import DatasetName, describe
 from surrobench.objectives.architectures.networks import Primitives
 from surrobench.objectives.architectures.networks.checks import check_settings
 from surrobench.objectives.architectures.proxies import ProxyName
+from surrobench.objectives.architectures.task import Task
 from surrobench.objectives.architectures.training.cache import REVISION
-from surrobench.objectives.architectures.training.presets import PresetName
+from surrobench.objectives.architectures.training.presets import Preset, PresetName
 from surrobench.objectives.architectures.training.regimen import Regimen, Share, choose, source_of
 from surrobench.objectives.base import Objective, Result
 from surrobench.objectives.instances import Seed
@@ -86,27 +87,24 @@ class Train(Objective):
         misspelt = isinstance(grammar, Path) and grammar.name.isidentifier() and not grammar.exists()
         self.space = space = nas_spaces.grammar(Path(grammar).name if misspelt else grammar)
         overrides = {
-            **{"epochs": epochs, "steps": steps, "batch_size": batch_size, "learning_rate": learning_rate},
-            **{"weight_decay": weight_decay, "momentum": momentum, "width": width, "depth": depth},
-            **{
-                "dropout": dropout,
-                "context": context,
-                "encoder": encoder,
-                "resolution": resolution,
-                "subset": subset,
-            },
+            "epochs": epochs,
+            "steps": steps,
+            "batch_size": batch_size,
+            "learning_rate": learning_rate,
+            "weight_decay": weight_decay,
+            "momentum": momentum,
+            "width": width,
+            "depth": depth,
+            "dropout": dropout,
+            "context": context,
+            "encoder": encoder,
+            "resolution": resolution,
+            "subset": subset,
         }
         given = {name: value for name, value in overrides.items() if value is not None}
         chosen, dataset = choose(space, preset, dataset, given)
         own = networks.read_primitives(primitives)
-        if (
-            Path(dataset).is_absolute() and Path(dataset).exists()
-        ):  # the user's data is not read until `prepare`
-            task = describe(networks.kind_of(space).dataset, chosen.resolution)
-            check_settings(space, task, chosen.size, own)
-        else:
-            task = describe(dataset, chosen.resolution)
-            networks.check(space, task, chosen.size, own)
+        reads = _checked(space, dataset, chosen, own).kind
         self.regimen = Regimen(
             space=space,
             dataset=dataset,
@@ -123,20 +121,15 @@ class Train(Objective):
         self._also = [also] if isinstance(also, str) else list(also or ())
         if len(set(self._also)) < len(self._also):
             raise SettingError("also names one measure twice. Remove one.", "also")
-        first = "validation loss" if task.kind == "characters" else "validation error (%)"
+        first = "validation loss" if reads == "characters" else "validation error (%)"
         self.output_names = (first, *(name.replace("latency", "latency (s)") for name in self._also))
         self.directions = ("minimize",) * len(self.output_names)
 
-        if task.kind == "images":
+        if reads == "images":
             self.proxy = functools.partial(self._score, proxy or "nwot")
         elif proxy is not None:
             raise SettingError("Zero-cost proxies are defined for images only. Remove proxy.", "proxy")
-        if (
-            preset == "small"
-            and task.kind == "images"
-            and dataset != "digits"
-            and not (resolution and subset)
-        ):
+        if preset == "small" and reads == "images" and dataset != "digits" and not (resolution and subset):
             self.notes = (
                 f"The small preset trains on at most {chosen.subset:,} images, resized to "
                 f"{chosen.resolution} × {chosen.resolution}. The settings subset and resolution change that.",
@@ -173,7 +166,18 @@ class Train(Objective):
             point,
             task=data.task,
             batch=proxies.draw_batch(data, PROXY_IMAGES, seed),
-            size=replace(regimen.preset.size, auxiliary=None, drop_path=None),
+            size=regimen.preset.bare_size,
             primitives=regimen.primitives,
             seed=seed,
         )
+
+
+def _checked(space: Grammar, dataset: DatasetName | Path, preset: Preset, own: Primitives) -> Task:
+    """Refuse what cannot be built. The user's own data is not read yet, so the usual data set stands in."""
+    if isinstance(dataset, Path) and dataset.exists():
+        task = describe(networks.kind_of(space).dataset, preset.resolution)
+        check_settings(space, task, preset.size, networks.read_primitives(own))
+    else:
+        task = describe(dataset, preset.resolution)
+        networks.check(space, task, preset.size, own)
+    return task

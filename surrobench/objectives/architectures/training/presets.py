@@ -63,6 +63,11 @@ class Preset:
     subset: int | None = None
     validation_share: float | None = None
 
+    @property
+    def bare_size(self) -> Size:
+        """Without what only training needs."""
+        return replace(self.size, auxiliary=None, drop_path=None)
+
     def total_steps(self, steps_per_epoch: int) -> int:
         return self.steps or (self.epochs or 1) * steps_per_epoch
 
@@ -181,11 +186,11 @@ SMALL: dict[str, Preset] = {
     "darts": replace(_SMALL, batch_size=32, epochs=2, size=Size(width=8, depth=3)),
     "nanogpt": replace(
         _NANOGPT,
-        learning_rate=5e-3,
+        learning_rate=3e-3,
         batch_size=16,
-        steps=80,
+        steps=150,
         warm_up=0.1,
-        size=Size(width=96, context=32, dropout=0.0),
+        size=Size(width=96, context=16, dropout=0.0),
         subset=50_000,
     ),
     "sentiment": replace(

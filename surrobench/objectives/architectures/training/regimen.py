@@ -71,7 +71,8 @@ def choose(
     else:
         preset, usual = PUBLISHED[name]
         dataset = dataset or usual
-        if describe(usual).kind != reads or not preset.size.given().keys() <= kind.paper.given().keys():
+        preset = preset if dataset == usual else replace(preset, validation_share=None)
+        if describe(usual).kind != reads or (name.startswith("darts") and space.network != "darts"):
             raise SettingError(
                 f"The preset {name} does not suit the networks of {space.name}. Choose another.",
                 "preset",
@@ -84,7 +85,7 @@ def choose(
 
 def _changed(preset: Preset, values: Mapping[str, Any]) -> Preset:
     size = replace(preset.size, **{name: values[name] for name in values.keys() & _OF_SIZE})
-    length = {"epochs": None, "steps": None} if values.keys() & {"epochs", "steps"} else {}
+    length: dict[str, Any] = {"epochs": None, "steps": None} if values.keys() & {"epochs", "steps"} else {}
     return replace(preset, size=size, **length | {name: values[name] for name in values.keys() - _OF_SIZE})
 
 
@@ -126,8 +127,9 @@ def source_of(factory: Factory) -> Any:
     These do not determine a function that was made on the fly or in a notebook, so its results are
     kept apart.
     """
-    module = inspect.getmodule(factory)
-    names = [name for name, value in getattr(module, "__dict__", {}).items() if value is factory]
+    members = getattr(inspect.getmodule(factory), "__dict__", {})
+    names = [name for name, value in members.items() if value is factory]
     digests = plugins.source_digests(None, factory, Path())
-    named = names and digests and (factory.__qualname__ in names or module.__name__ != "__main__")
-    return [names, digests] if named else uuid.uuid4().hex
+    # In a script, what a closure holds may come from the command line.
+    settled = getattr(factory, "__qualname__", None) in names or members.get("__name__") != "__main__"
+    return [names, digests] if names and digests and settled else uuid.uuid4().hex

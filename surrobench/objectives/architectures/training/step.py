@@ -1,6 +1,6 @@
 """One step of training: the loss, its gradient and the optimiser's update."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -19,15 +19,18 @@ class Stepper:
         self._parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
         self._optimizer = _optimizer(self._parameters, preset)
         self._scaler = torch.amp.GradScaler(device.place.type, enabled=device.precision == "float16")
-        self._pass: Callable[..., torch.Tensor] | None = None
+        self._graph: Graphed | None = None
         self.graph_failure: str | None = None
         """Why a GPU runs without a graph, if it does."""
 
     def __call__(self, batch: tuple[torch.Tensor, ...], rate: float) -> torch.Tensor:
         """The batch's loss before the update."""
-        if self._pass is None:
-            self._pass = self._captured(batch)
-        loss = self._pass(*batch)
+        if self._device.is_gpu and not (self._graph or self.graph_failure):
+            try:
+                self._graph = Graphed(self._backward, self.network, batch)
+            except RuntimeError as error:  # one that is not the graph's fault comes again without it
+                self.graph_failure = describe(error).splitlines()[0]
+        loss = (self._graph or self._backward)(*batch)
         if self._preset.clip is not None:
             self._scaler.unscale_(self._optimizer)
             torch.nn.utils.clip_grad_norm_(self._parameters, self._preset.clip, foreach=True)
@@ -36,14 +39,6 @@ class Stepper:
         self._scaler.step(self._optimizer)
         self._scaler.update()
         return loss
-
-    def _captured(self, batch: tuple[torch.Tensor, ...]) -> Callable[..., torch.Tensor]:
-        if self._device.is_gpu and self.graph_failure is None:
-            try:
-                return Graphed(self._backward, self.network, batch)
-            except RuntimeError as error:  # one that is not the graph's fault comes again without it
-                self.graph_failure = describe(error).splitlines()[0]
-        return self._backward
 
     def _backward(self, *batch: torch.Tensor) -> torch.Tensor:
         self._optimizer.zero_grad()
