@@ -47,7 +47,7 @@ def main() -> None:
         [f"Mean, {name}", *(show(*own) for own in found[at].mean(axis=1))] for at, name in enumerate(DATASETS)
     ]
     harness.print_table([f"τ from {SIZES[0]} / {SIZES[1]} cells", *ENCODINGS], rows)
-    kernels = [("wl", {}), ("nasbot", {}), ("nasbot", {"degrees": "padded"})]
+    kernels = [("wl", {}), ("nasbot", {}), ("nasbot", {"degrees": "padded", "length_scale": "learn"})]
     rows = [
         [" ".join([name, *settings.values()]), *(show(*taus(name, None, d, **settings)) for d in DATASETS)]
         for name, settings in kernels

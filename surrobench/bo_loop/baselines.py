@@ -27,7 +27,7 @@ BASELINES = Registry(
     },
 )
 MUTATION_TRIES = 16
-MUTATION_SCALES = (0.01, 0.3)
+SHORTEST_STEP, LONGEST_STEP = 0.01, 0.3
 """The range of a real parameter's steps, in the unit cube."""
 Size = Annotated[int, Field(ge=1, le=100_000)]
 
@@ -73,7 +73,7 @@ class Evolution(Baseline):
         for _ in range(MUTATION_TRIES):
             entrants = rng.integers(len(living), size=self.tournament)
             parent = history.space.to_codes([history.points[living[entrants[ranks[entrants].argmin()]]]])
-            scale = np.exp(rng.uniform(*np.log(MUTATION_SCALES), size=1))
+            scale = SHORTEST_STEP * (LONGEST_STEP / SHORTEST_STEP) ** rng.random(1)
             (child,) = history.space.to_points(history.space.perturb(parent, scale, rng))
             if history.allows(child):
                 return child

@@ -36,7 +36,7 @@ class Census:
         self._first = functools.cache(self._plan)
         self._substituted: dict[int, tuple[int, int]] = {}
         self._measure()
-        self.wholes = [self._whole(part.nonterminal) for part in rules.parts]
+        self.wholes = [self._whole(part) for part in range(len(rules.parts))]
         """For each part, the choice of its outermost production."""
 
     def _measure(self) -> None:
@@ -73,9 +73,11 @@ class Census:
             depth, symbols = max(depth, own[0]), max(symbols, own[1])
         return depth, symbols
 
-    def _whole(self, nonterminal: int) -> Choice:
-        name, productions, at = self.rules.nonterminals[nonterminal]
-        whole = self._choice([(p, None) for p in productions if self.rules.may_be_whole(p)], self.rules.depth)
+    def _whole(self, part: int) -> Choice:
+        name, productions, at = self.rules.nonterminals[self.rules.parts[part].nonterminal]
+        whole = self._choice(
+            [(p, None) for p in productions if self.rules.may_be_whole(p, part)], self.rules.depth
+        )
         if whole is None:
             raise self._source.error(
                 at, f"No term of {name} keeps to the constraints and the depth limit. Loosen one of them."

@@ -26,7 +26,11 @@ _Piece: TypeAlias = str | _Inline
 
 
 class Deriver:
-    def __init__(self, rules: Rules, aliases: Mapping[str, Expression], source: Source) -> None:
+    def __init__(
+        self, rules: Rules, aliases: Mapping[str, Expression], source: Source, firsts: tuple[str, ...]
+    ) -> None:
+        """A variable that a term neither uses nor mentions gets its derivation from `firsts`."""
+        self._firsts = firsts
         self.rules, self.aliases, self.source = rules, aliases, source
         self._unwrap = all(production.symbol != WRAPPER for production in rules.productions)
         self._known: dict[tuple[int, int, int], list[_Piece] | None] = {}
@@ -49,10 +53,11 @@ class Deriver:
                 )
             self._bound[numbers[name]] = self._whole(term, numbers[name])
         self._bound[0] = self._whole(written.main, 0)
-        for name, number in numbers.items():
-            if number not in self._bound:
+        for number in {self.rules.productions[ord(c)].variable for c in "".join(self._bound.values())}:
+            if number and number not in self._bound:
+                name = self.rules.parts[number].name
                 raise InputError(f'The term does not say what {name} is. Add "where {name} = ...".')
-        return tuple(self._bound[number] for number in range(len(self.rules.parts)))
+        return tuple(self._bound.get(number, first) for number, first in enumerate(self._firsts))
 
     def _whole(self, term: Expression, part: int) -> str:
         self._kept.append(self._respelled(term))  # matches are remembered by address
@@ -75,7 +80,7 @@ class Deriver:
         nonterminal = self.rules.parts[part].nonterminal
         pieces = self._match(term, nonterminal, self.rules.depth)
         head = pieces[0] if pieces else None
-        if isinstance(head, str) and not self.rules.may_be_whole(self.rules.productions[ord(head)]):
+        if isinstance(head, str) and not self.rules.may_be_whole(self.rules.productions[ord(head)], part):
             self._fail(term, nonterminal, "has no path from its input to its output")
             return None
         return pieces
@@ -113,6 +118,9 @@ class Deriver:
         return None
 
     def _settle(self, pieces: list[_Piece]) -> str:
+        for piece in pieces:  # first the places that only one variable can fill
+            if not isinstance(piece, str) and len(piece.readings) == 1:
+                self._variable(piece)
         return "".join([piece if isinstance(piece, str) else self._variable(piece) for piece in pieces])
 
     def _variable(self, inline: _Inline) -> str:

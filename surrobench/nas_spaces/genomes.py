@@ -96,7 +96,7 @@ class Genomes:
             assert self._others is not None
             values = self._others.perturb(self.values([genome]), np.array([step]), rng)
             return Genome(genome.parts, tuple(values[0].tolist()))
-        if child := self._variation.mutate(genome.parts[part], quick):
+        if child := self._variation.mutate(genome.parts[part], part, quick):
             return genome.with_part(part, child)
         # Lopsided weights or tight constraints may leave no neighbour in reach.
         return next(other for other in self.distinct(2, rng) if other != genome)

@@ -13,7 +13,7 @@ MAX_DEPTH = 64
 MAX_SYMBOLS = 100_000
 
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_WORD = re.compile(rf"{_NUMBER}(?![\w.])|\w+")
+_WORD = re.compile(rf"{_NUMBER}(?![\w.])|[a-z]\w*[0-9]×[0-9]\w*|\w+")  # conv3×3 is a name, and OP×6 is not
 _TOKEN = re.compile(rf'{_WORD.pattern}|"(?:[^"\\\n]|\\.)*"|::=|->|\S')
 _REPEAT = ("*", "×")
 
@@ -63,7 +63,11 @@ class Reader:
         if self.token == ")" and not wanted.startswith("a name"):
             return self.source.error(self.at, 'This ")" closes no bracket. Remove it, or add its "(".')
         got = brief(self.token) if self.token else "nothing"
-        return self.source.error(self.at, f"Expected {wanted}, but found {got}.")
+        spelling = self.token in ("-", "<", "'", ".") or (
+            self.token.isidentifier() and wanted.startswith('"')
+        )
+        hint = " A name has only letters, digits and _." * spelling
+        return self.source.error(self.at, f"Expected {wanted}, but found {got}.{hint}")
 
     def expect(self, token: str) -> None:
         if not self.skip(token):
@@ -77,7 +81,7 @@ class Reader:
         if not _WORD.fullmatch(self.token):
             raise self.unexpected("a name or a number")
         at = self.at
-        return Expression(self.take(), at=at)
+        return Expression(self.take().replace("×", "x"), at=at)
 
     def whole_number(self, low: int, high: int) -> int:
         if not (re.fullmatch("[0-9]{1,9}", self.token) and low <= int(self.token) <= high):

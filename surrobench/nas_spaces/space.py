@@ -60,7 +60,7 @@ class Grammar(SearchSpace):
         """Nonterminals that no term passes through."""
         self.graphs = GraphBuilder(self.rules)
         self.encoding = _read_encoding(encoding)
-        self._aliases = statements.aliases
+        self._aliases, self._firsts = statements.aliases, self.census.numbered(0)
         self._remembered: dict[str, tuple[Term, Genome]] = {}
         self._encoder = Encoder(self.genomes, self.graphs)
 
@@ -102,7 +102,7 @@ class Grammar(SearchSpace):
         official = self.network == "nb201" and given.lstrip().startswith("|")
         source = Source("The term", from_official(given) if official else str(given))
         written = read_term(source)
-        parts = Deriver(self.rules, self._aliases, source).parts(written)
+        parts = Deriver(self.rules, self._aliases, source, self._firsts).parts(written)
         if self.hyperparameters is None:
             if written.hyperparameters:
                 raise InputError(f'{self.name} has no hyperparameters. End the term before "with".')

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from surrobench.nas_spaces.notation import Expression, Reader, Source
 
+_CONSTANTS = {"true": True, "True": True, "false": False, "False": False, "null": None, "None": None}
+
 
 class Written(NamedTuple):
     """A term's text, taken apart."""
@@ -93,7 +95,7 @@ def read_value(reader: Reader) -> Any:
     try:
         if text[0] in "+-.0123456789":
             return int(text) if text.lstrip("+-").isdigit() else float(text)
-        return json.loads(text) if text[0] == '"' or text in ("true", "false", "null") else text
+        return json.loads(text) if text[0] == '"' else _CONSTANTS.get(text, text)
     except ValueError:
         if text[0] != '"':
             return text

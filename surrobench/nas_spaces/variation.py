@@ -63,13 +63,15 @@ class Variation:
         swappable = sorted(at for group in kin.values() for at in group)
         return Tree(derivation, productions, parents, depths, ends, swappable, dict(kin))
 
-    def mutate(self, derivation: str, rng: random.Random) -> str | None:
+    def mutate(self, derivation: str, part: int, rng: random.Random) -> str | None:
         """Draw one subtree afresh."""
         tree = self._tree(derivation)
         for _ in range(TRIES if tree.swappable else 0):
             at = _any(tree.swappable, rng)
             room = self._rules.depth - tree.depths[at] + 1
-            choice = self._census.free(tree.productions[at].nonterminal, room)
+            choice = (
+                self._census.free(tree.productions[at].nonterminal, room) if at else self._census.wholes[part]
+            )
             assert choice is not None
             for _ in range(TRIES if choice.terms > 1 else 0):
                 if child := self._grafted(tree, {at: self._census.sample(choice, room, rng)}):
@@ -107,8 +109,6 @@ class Variation:
         heads = {at: self._rules.productions[ord(graft[0])] for at, graft in grafts.items()}
         derivation = tree.derivation
         for at in sorted(grafts, reverse=True):
-            if not at and not self._rules.may_be_whole(heads[at]):
-                return None
             if at and (parent := tree.productions[tree.parents[at]]).constraints:
                 siblings = tree.children(tree.parents[at])
                 if parent.fault([heads.get(child, tree.productions[child]).symbol for child in siblings]):

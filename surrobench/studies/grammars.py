@@ -1,5 +1,6 @@
 """`surrobench space`: validate a grammar, and show what it makes."""
 
+import itertools
 import math
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from surrobench.studies.terminal import counted, say
 
 FORMATS = ("svg", "pdf", "png")
 MOST_DIGITS = 24
+SIGNATURE = "surrobench space"
 
 
 def show_space(
@@ -19,7 +21,7 @@ def show_space(
 ) -> None:
     space, console = grammar(name), Console()
     drawn = space.sample(1, seed)[0] if term is None else space.point(term)
-    out = out or Path(f"{Path(name).stem}.svg")
+    out = out or _free_path(Path(name).stem)
     if (kind := out.suffix[1:].lower()) not in FORMATS:
         raise InputError(f"Cannot tell how to draw {out} from its ending. {suggest(kind, FORMATS)}")
     figure = space.draw(drawn, fold)
@@ -28,10 +30,21 @@ def show_space(
     for sample in space.sample(samples, seed) if term is None else [drawn]:
         say(console, f"\n{sample}")
     try:
-        figure.savefig(out, format=kind, dpi=min(200, 16_000 / max(figure.get_size_inches())))
+        figure.savefig(
+            out,
+            format=kind,
+            metadata={"Creator": SIGNATURE},
+            dpi=min(200, 16_000 / max(figure.get_size_inches())),
+        )
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Choose another --out.") from None
     say(console, f"\nDrew {'the first' if term is None else 'it'} in {out}")
+
+
+def _free_path(stem: str) -> Path:
+    """An earlier drawing is replaced, but never a file of the user's."""
+    paths = (Path(f"{stem}{f'-{number}' * (number > 1)}.svg") for number in itertools.count(1))
+    return next(p for p in paths if not p.exists() or (p.is_file() and SIGNATURE.encode() in p.read_bytes()))
 
 
 def _summary(space: Grammar) -> list[str]:

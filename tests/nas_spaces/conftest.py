@@ -52,7 +52,10 @@ class Toy:
             written = [f"{op}({', '.join(below)})" if below else op for op, below in rule]
             lines.append(f"{name} ::= " + " | ".join(f"{text} @{rng.randint(1, 4)}" for text in written))
         lines += [f"depth {self.depth}", *["require connected"] * self.connected]
-        if {"conv", "Residual2"} <= {op for rule in self.rules.values() for op, _ in rule}:
+        inside = {
+            name for rule in self.rules.values() for op, below in rule if op == "Residual2" for name in below
+        }
+        if any(("conv", ()) in self.rules[name] for name in inside):
             lines.append(f"require at most {self.most_convs} conv in Residual2")
         self.source, self.every = "\n".join(lines), functools.cache(self._every)
 

@@ -37,7 +37,21 @@ DARTS = "operator D = in-0: a, in-1: b, ?-2, ?-2\n"
         ("S ::= Sequential(A, a)\nA ::= down | a\nhalves down", (2, 14), "own nonterminal"),
         ("S ::= a\nhalves dwn", (2, 8), "No rule makes dwn"),
         ("S ::= Sequential(X, a)\nA ::= Sequential(X, a) | a\nlet X = A", (2, 18), "part of its own term"),
-        ("S ::= a\nlet X = S", (2, 5), "No rule makes X"),
+        ("S ::= a\nT ::= X\nlet X = S", (3, 5), "No term uses the variable X"),
+        ("S ::= Sequential(X, X)\nO ::= a | zero\nlet X = O\nrequire connected", (1, 18), "X can be zero"),
+        (
+            "S ::= Sequential(X, O)\nO ::= a | b\nlet X = O\nrequire at most 1 a in Sequential",
+            (1, 18),
+            "X can be a",
+        ),
+        (
+            "S ::= Cell(B*6)\nB ::= Sequential(a, b)\nrequire at most 2 a in Cell",
+            (3, 19),
+            "No argument of Cell",
+        ),
+        (DARTS + "S ::= D(a, I, b, I)\nI ::= 0 | 1", (2, 7), "the same two nonterminals"),
+        ("operator N = 0-1, ?-2\nS ::= N(down, a, I)\nI ::= 0 | 1\nhalves down", (2, 7), "cannot be summed"),
+        ("S ::= max-pool", (1, 10), "only letters, digits and _"),
         ("S ::= a @0", (1, 10), "A weight is"),
         ("S ::= a\nstart T", (2, 7), "T is not defined"),
         ("S ::= a\ndepth 2\ndepth 3", (3, 1), "already declared on line 2"),
@@ -63,6 +77,22 @@ def test_a_mistake_gets_its_file_line_and_column(text, place, message):
     with pytest.raises(sb.InputError, match=re.escape(message)) as raised:
         Grammar("my.grammar", text)
     assert str(raised.value).startswith("my.grammar, line {}, column {}: ".format(*place))
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("S ::= Sequential(conv3×3, A×2)\nA ::= conv1×1", ["Sequential(conv3x3, conv1x1, conv1x1)"]),
+        ("primitive P(pad)\nS ::= P(X)\nO ::= zero\nlet X = O\nrequire connected", ["P(X) where X = zero"]),
+        ("separate P(x, y)\nS ::= P(O, O)\nO ::= zero | a\nrequire connected", ["P(a, a)"]),
+        ("operator N = 0-1: down, ?-2, 1-2: id\nS ::= N(a, 1)\nhalves down", ["N(a, 1)"]),
+        ("operator N = In->A,\n  A->Out\nS -> N(a, a)", ["N(a, a)"]),
+        ("S ::= a\nhyperparameter on = Categorical(True, False)", ["a with on = true", "a with on = false"]),
+    ],
+)
+def test_what_users_write_means_what_they_meant(text, terms):
+    space = Grammar("my.grammar", text)
+    assert space.to_points(space.all_codes()) == terms
 
 
 def test_a_long_chain_of_rules_is_refused_without_a_recursion_error():

@@ -1,3 +1,4 @@
+import itertools
 import math
 from collections import Counter
 
@@ -52,11 +53,10 @@ def test_the_papers_figure_comes_from_counting_the_conv_block_twice():
 
 def test_complete_graphs_are_counted_as_by_brute_force():
     def complete(nodes, operations):
-        links = [(a, b) for b in range(nodes) for a in range(b)]
-        sides = {(a, None) for a in range(nodes - 1)} | {(None, b) for b in range(1, nodes)}
-        subsets = ([link for k, link in enumerate(links) if mask >> k & 1] for mask in range(2 ** len(links)))
-        used = ((len(s), {(a, None) for a, _ in s} | {(None, b) for _, b in s}) for s in subsets)
-        return sum(operations**count for count, touched in used if touched == sides)
+        links = list(itertools.combinations(range(nodes), 2))
+        subsets = (s for count in range(len(links) + 1) for s in itertools.combinations(links, count))
+        whole = (s for s in subsets if len({a for a, _ in s}) == len({b for _, b in s}) == nodes - 1)
+        return sum(operations ** len(s) for s in whole)
 
     assert sb.grammar("hierarchical_cell").size == complete(5, 6) * complete(4, 6) ** 6
 

@@ -63,6 +63,12 @@ def test_a_shared_term_may_be_written_out():
     assert written == "Sequential(X, Y) where X = Sequential(relu, conv), Y = pool" + TAIL
 
 
+def test_an_unused_variable_may_be_left_out_and_forced_places_bind_first(read):
+    space = read("S ::= pool | Sequential(E, X, Y)\nE ::= X | Y\nO ::= a | b\nlet X = O\nlet Y = O")
+    assert space.point("pool") == "pool where X = a, Y = a"
+    assert space.point("Sequential(b, a, b)") == "Sequential(Y, X, Y) where X = a, Y = b"
+
+
 def test_darts_inputs_may_come_in_either_order():
     cell = "Darts(id, {}, max_pool, {}, id, 0, id, 1, id, 0, id, 1, id, 0, id, 1)"
     term = sb.grammar("darts").point(f"Cells({cell.format(1, 0)}, {cell.format(0, 1)})")
@@ -106,7 +112,7 @@ def test_a_bad_term_is_refused_with_its_place(text, message):
     ("text", "message"),
     [
         ("Residual(conv, id, Sequential(relu, conv)) where Y = conv" + TAIL, "column 20: X is shared, but"),
-        ("Residual(X, id, X) where X = conv" + TAIL, "does not say what Y is"),
+        ("Sequential(X, Y) where X = conv" + TAIL, "does not say what Y is"),
         ("Sequential(X, Y) where X = conv, Y = conv, Z = conv" + TAIL, "no variable Z"),
         ("Sequential(X, Y) where X = X, Y = conv" + TAIL, "A cannot make X"),
         ("Sequential(conv, conv)", "ends: with rate = ..., note = ..."),

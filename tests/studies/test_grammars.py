@@ -17,6 +17,12 @@ def test_it_prints_the_size_and_samples_and_draws_one(space, tmp_path):
     assert (tmp_path / "nb201.svg").read_text().startswith("<?xml")
 
 
+def test_it_replaces_its_own_drawing_but_no_other_file(space, tmp_path):
+    (tmp_path / "nb201.svg").write_text("mine")
+    assert all("nb201-2.svg" in space("nb201") for _ in range(2))
+    assert (tmp_path / "nb201.svg").read_text() == "mine"
+
+
 def test_it_takes_a_file_with_a_huge_size_and_warns_of_unused_rules(space, tmp_path):
     (tmp_path / "my.grammar").write_text("S ::= Sequential(S, S) | a | b\nLOST ::= c\ndepth 15")
     output = space("my.grammar", "--term", "Sequential(a,b)", "--out", "a.pdf")

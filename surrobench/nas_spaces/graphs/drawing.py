@@ -30,7 +30,7 @@ def draw_term(
     hyperparameters: Mapping[str, Any],
 ) -> Figure:
     """A large graph becomes an outline of numbered blocks, with each distinct block beneath it."""
-    rules, panels = census.rules, {}
+    rules, panels = census.rules, dict[str, Graph]()
     notes = [f"{name} = {value}" for name, value in hyperparameters.items()]
     sizes = np.array([census.extent(p.nonterminal, rules.depth)[1] for p in rules.productions])
     for number, part in enumerate(builder.parts):
@@ -39,10 +39,10 @@ def draw_term(
             graph, blocks = builder.outline(
                 derivation, number, (builder.templates.arities > 0) & (sizes <= BLOCK_SYMBOLS)
             )
-        if fold is None and len(graph.labels) > MOST_NODES:
+        if len(graph.labels) > MOST_NODES:
             folds = (builder.graph(derivation, level, number) for level in range(DEEPEST_FOLD, 0, -1))
             graph, blocks = next(own for own in folds if len(own.labels) <= MOST_NODES), {}
-            notes.append("folded, as the whole graph is too large to draw")
+            notes.append("folded further, as the graph is too large to draw")
         panels |= {part: graph} | {f"{part} {title}".strip(): block for title, block in blocks.items()}
     return _draw_panels(panels, ", ".join(notes))
 

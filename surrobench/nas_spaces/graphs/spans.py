@@ -51,7 +51,7 @@ class Expansion:
         def whole(start: int, labels: np.ndarray) -> Spans:
             return Spans(graphs, 4 * graphs + start, 4 * graphs + start + 1, zeros + 1, labels, zeros, roots)
 
-        leaves, operators = [whole(0, zeros + INPUT), whole(2, zeros + OUTPUT)], []
+        leaves, operators = [whole(0, zeros + INPUT), whole(2, zeros + OUTPUT)], list[Spans]()
         spans = whole(1, templates.labels[forest.productions[roots]]).where(conducts[roots])
         opens = self._opens[forest.productions[spans.symbols]]
         while len(opens) or not operators:

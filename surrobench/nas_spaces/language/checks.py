@@ -1,26 +1,26 @@
-"""Refuse rules that make no term, endless or ambiguous terms, or networks whose branches cannot be summed."""
+"""Refuse rules that make no term or endless ones, or whose operators are given what they cannot take."""
 
 import graphlib
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator
 
+from surrobench.nas_spaces.language.ambiguity import check_unambiguous
 from surrobench.nas_spaces.language.operators import MAX_EDGES, ZERO
+from surrobench.nas_spaces.language.resolutions import check_resolutions
 from surrobench.nas_spaces.language.rules import Production, Rules
 from surrobench.nas_spaces.language.statements import Statements
 from surrobench.nas_spaces.notation import MAX_DEPTH
-
-_SHOWN = 120
 
 
 def check_rules(rules: Rules, statements: Statements) -> None:
     order = _by_productivity(rules, statements)
     _check_recursion(rules, statements)
+    _check_variables(rules, statements)
     for production in rules.productions:
         _check_arguments(production, rules, statements)
-    _check_unambiguous(rules, statements)
+    check_unambiguous(rules, statements)
     if statements.halving:
-        _check_resolutions(order, rules, statements)
+        check_resolutions(order, rules, statements)
 
 
 def needs(production: Production, rules: Rules) -> tuple[int, ...]:
@@ -101,6 +101,24 @@ def leaves(nonterminal: int, rules: Rules) -> Iterator[Production]:
                 waiting.append(inner)
 
 
+def _check_variables(rules: Rules, statements: Statements) -> None:
+    start, error = rules.parts[0].nonterminal, statements.source.error
+    used = {p.symbol for n in reachable(rules, start) for p in rules.nonterminals[n].productions}
+    for name in statements.variables:
+        if name not in used:
+            raise error(statements.places[name], f"No term uses the variable {name}. Use it, or remove it.")
+    # A part is counted and sampled by itself, so no constraint on another may depend on its term.
+    watched = {(a, c.symbol) for p in rules.productions for c in p.constraints for a in p.arguments}
+    for nonterminal, symbol in sorted(watched | ({(start, ZERO)} if rules.connected else set())):
+        for p in rules.nonterminals[nonterminal].productions:
+            if p.variable and any(own.symbol == symbol for own in leaves(needs(p, rules)[0], rules)):
+                raise error(
+                    p.at,
+                    f"The variable {p.symbol} can be {symbol}, which a constraint here would have to see. "
+                    f"Take {symbol} out of its rule, and offer it beside the variable.",
+                )
+
+
 def _check_arguments(production: Production, rules: Rules, statements: Statements) -> None:
     operator, error = production.operator, statements.source.error
     if operator is None:
@@ -112,7 +130,7 @@ def _check_arguments(production: Production, rules: Rules, statements: Statement
             raise error(
                 production.at, f"{operator.name} is separate, so it must be the start's only alternative."
             )
-    edges = 0
+    edges, kinds = 0, dict[int, tuple[int, ...]]()
     for edge in operator.edges:
         argument = edge.argument or 0
         if operator.kind == "primitive":
@@ -127,6 +145,13 @@ def _check_arguments(production: Production, rules: Rules, statements: Statement
             else rules.nonterminals[production.arguments[argument + 1]].productions
         )
         edges += len(sources) or 1
+        own = production.arguments[argument : argument + 2]
+        if sources and kinds.setdefault(edge.sink, own) != own:
+            raise error(
+                production.at,
+                f'The edges from "?" into node {operator.nodes[edge.sink]} of {operator.name} have no order, '
+                "so give them the same two nonterminals.",
+            )
         for source in sources:
             if source.arguments or source.variable or source.symbol not in operator.nodes[: edge.sink]:
                 raise error(
@@ -139,91 +164,3 @@ def _check_arguments(production: Production, rules: Rules, statements: Statement
         raise error(
             production.at, f'{operator.name} has over {MAX_EDGES} edges, counting each choice of a "?".'
         )
-
-
-def _check_unambiguous(rules: Rules, statements: Statements) -> None:
-    """Sizes count derivations and folds are read off them, so no term may have two."""
-
-    def alike(first: int, second: int) -> list[tuple[Production, Production]]:
-        shapes = defaultdict(list)
-        for q in rules.nonterminals[second].productions:
-            shapes[q.symbol, len(q.arguments)].append(q)
-        return [
-            (p, q) for p in rules.nonterminals[first].productions for q in shapes[p.symbol, len(p.arguments)]
-        ]
-
-    def below(p: Production, q: Production) -> list[tuple[int, int]]:
-        return list(zip(p.arguments, q.arguments, strict=True))
-
-    rivals = [(p, q) for n in range(len(rules.nonterminals)) for p, q in alike(n, n) if p.number < q.number]
-    pairs: dict[tuple[int, int], list[tuple[Production, Production]]] = {}
-    waiting = [pair for rival in rivals for pair in below(*rival)]
-    while waiting:
-        if (pair := waiting.pop()) not in pairs:
-            pairs[pair] = alike(*pair)
-            waiting += [inner for both in pairs[pair] for inner in below(*both)]
-
-    common: dict[tuple[int, int], str] = {}
-
-    def example(p: Production, q: Production) -> str | None:
-        if not all(pair in common for pair in below(p, q)):
-            return None
-        text = f"{p.symbol}({', '.join(common[pair] for pair in below(p, q))})" if p.arguments else p.symbol
-        return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}..."
-
-    for _ in range(rules.depth - 1):
-        found = {
-            pair: next(filter(None, itertools.starmap(example, pairs[pair])), None)
-            for pair in pairs.keys() - common
-        }
-        if not any(found.values()):
-            break
-        common |= {pair: text for pair, text in found.items() if text}
-    for p, q in rivals:
-        if text := example(p, q):
-            line = statements.source.text.count("\n", 0, p.at) + 1
-            raise statements.source.error(
-                q.at,
-                f"{rules.nonterminals[p.nonterminal].name} can make {text} both here and by an "
-                f"alternative on line {line}, so it would be counted twice. Keep one of them.",
-            )
-
-
-def _check_resolutions(order: list[Production], rules: Rules, statements: Statements) -> None:
-    """All terms of a nonterminal, and all paths to a node, must halve the resolution equally often."""
-    halving, error = {name.symbol for name in statements.halving}, statements.source.error
-    known: dict[int, int] = {}
-
-    def halvings(production: Production) -> int | None:
-        operator = production.operator
-        if production.variable:
-            return known.get(needs(production, rules)[0])
-        if operator is None or operator.kind == "primitive":
-            return None if production.symbol == ZERO else int(production.symbol in halving)
-        nodes = {0: 0}
-        for edge in sorted(operator.edges, key=lambda edge: edge.sink):
-            own = (
-                int(edge.label in halving)
-                if edge.argument is None
-                else known.get(production.arguments[edge.argument])
-            )
-            if own is None or (edge.source or 0) not in nodes:
-                continue
-            total = nodes[edge.source or 0] + own
-            if nodes.setdefault(edge.sink, total) != total:
-                raise error(
-                    production.at,
-                    f"Paths that halve the resolution {nodes[edge.sink]} and {total} time(s) meet at node "
-                    f"{operator.nodes[edge.sink]} of {operator.name}, and cannot be summed. Make them equal.",
-                )
-        return nodes.get(len(operator.nodes) - 1)
-
-    for production in order * 2:  # a nonterminal first met as zero is known only in the second pass
-        count = halvings(production)
-        if count is not None and known.setdefault(production.nonterminal, count) != count:
-            raise error(
-                production.at,
-                f"This alternative of {rules.nonterminals[production.nonterminal].name} halves the "
-                f"resolution {count} time(s), but another {known[production.nonterminal]}. "
-                "Give each count its own nonterminal.",
-            )

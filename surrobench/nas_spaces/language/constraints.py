@@ -6,7 +6,6 @@ to check a term, to look ahead while sampling, and to count exactly.
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import Any
 
 from surrobench.nas_spaces.language.operators import ZERO, Operator
@@ -16,6 +15,8 @@ class Constraint(ABC):
     start: Hashable
     fault: str
     """What is wrong with a term that breaks it."""
+    symbol: str = ZERO
+    """The one that it tells from all others."""
 
     @abstractmethod
     def step(self, state: Any, argument: int, symbol: str) -> Hashable | None:
@@ -83,13 +84,11 @@ class Complete(_OnEdges):
         return state == (self._output - 1, 2 * self._output - 2)
 
 
-@dataclass
 class Count(Constraint):
-    symbol: str
-    low: int
-    high: int
-    fault: str
-    start: int = 0
+    start = 0
+
+    def __init__(self, symbol: str, low: int, high: int, fault: str) -> None:
+        self.symbol, self.low, self.high, self.fault = symbol, low, high, fault
 
     def step(self, state: int, argument: int, symbol: str) -> int | None:
         count = state + (symbol == self.symbol)
@@ -103,7 +102,7 @@ class DistinctSources(Constraint):
     """Edges that choose their source and share a sink have no order, so a term lists them by source."""
 
     fault = "gives one node the same input twice"
-    start = (0, 0)
+    start, symbol = (0, 0), ""
 
     def __init__(self, operator: Operator) -> None:
         self._nodes = operator.nodes

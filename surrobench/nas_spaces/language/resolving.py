@@ -13,7 +13,7 @@ from surrobench.nas_spaces.language.constraints import (
     DistinctSources,
     reading_order,
 )
-from surrobench.nas_spaces.language.operators import MAX_EDGES, Operator
+from surrobench.nas_spaces.language.operators import MAX_EDGES, ZERO, Operator
 from surrobench.nas_spaces.language.rules import Nonterminal, Part, Production, Rules
 from surrobench.nas_spaces.language.statements import Statements
 from surrobench.nas_spaces.notation import MAX_DEPTH, Expression
@@ -45,7 +45,7 @@ class _Resolver:
         for number, (name, alternatives, at) in enumerate(self.waiting):  # which grows on the way
             found = tuple(self._production(number, *flat) for flat in self._flat(alternatives, (name,), 1.0))
             nonterminals.append(Nonterminal(name, found, at))
-        self._check_mentions()
+        self._check_mentions(nonterminals)
         depth = given.depth or MAX_DEPTH
         return Rules(tuple(nonterminals), tuple(self.productions), tuple(parts), depth, given.connected)
 
@@ -139,6 +139,8 @@ class _Resolver:
         found: list[Constraint] = [DistinctSources(operator)] if operator.selects else []
         if self.statements.connected and operator.kind == "graph":
             found.append(Connected(self._fixed(operator, self.statements.places["require connected"])))
+        if self.statements.connected and operator.kind == "separate":
+            found.append(Count(ZERO, 0, 0, "has a part with no path from its input to its output"))
         for wanted in self.statements.requirements:
             if wanted.operator.symbol != operator.name:
                 continue
@@ -154,16 +156,27 @@ class _Resolver:
             raise self.error(at, f'This constraint needs fixed edges, but {operator.name} has some from "?".')
         return operator
 
-    def _check_mentions(self) -> None:
+    def _check_mentions(self, nonterminals: list[Nonterminal]) -> None:
         """A statement about a symbol that no rule makes is a slip, and would do nothing."""
         given, symbols = self.statements, {production.symbol for production in self.productions}
-        mentions = [
-            name for wanted in given.requirements for name in wanted[:2] if isinstance(name, Expression)
-        ]
-        variables = [Expression(name, at=given.places[name]) for name in given.variables]
-        for name in [*mentions, *given.halving, *given.aliases.values(), *variables]:
+        symbols |= {edge.label for p in self.productions if p.operator for edge in p.operator.edges}
+        for name in [
+            *(wanted.operator for wanted in given.requirements),
+            *given.halving,
+            *given.aliases.values(),
+        ]:
             if name.symbol not in symbols:
-                raise self.error(name.at, f"No rule makes {name}. {suggest(name, sorted(symbols))}")
-        for wanted in given.requirements:
-            if not any(p.operator and p.symbol == wanted.operator.symbol for p in self.productions):
-                raise self.error(wanted.operator.at, f"{wanted.operator} has no arguments to constrain.")
+                raise self.error(name.at, f"No rule makes {name}. {suggest(name, sorted(symbols - {''}))}")
+        for operator, symbol, *_ in given.requirements:
+            arguments = {a for p in self.productions if p.symbol == operator.symbol for a in p.arguments}
+            heads = sorted(
+                {p.symbol for a in arguments for p in nonterminals[a].productions if not p.variable}
+            )
+            if not arguments:
+                raise self.error(operator.at, f"{operator} has no arguments to constrain.")
+            if symbol is not None and symbol.symbol not in heads:
+                raise self.error(
+                    symbol.at,
+                    f"No argument of {operator} starts with the primitive or operator {symbol}, and only "
+                    f"those are counted. {suggest(symbol, heads)}",
+                )

@@ -78,9 +78,9 @@ class Rules:
     """The most that a part may be nested. A lone primitive has depth 1."""
     connected: bool
 
-    def may_be_whole(self, production: Production) -> bool:
-        """Whether it may be a part's outermost symbol."""
-        return not (self.connected and production.symbol == ZERO)
+    def may_be_whole(self, production: Production, part: int) -> bool:
+        """Whether it may be that part's outermost symbol."""
+        return bool(part) or not (self.connected and production.symbol == ZERO)
 
     def text(self, derivation: str) -> str:
         pieces, waiting = [], []

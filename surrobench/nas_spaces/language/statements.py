@@ -15,8 +15,9 @@ MAX_SEPARATE = 4
 
 _KEYWORDS = "start depth network operator primitive separate let require halves hyperparameter alias".split()  # noqa: SIM905
 _COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|#.*')
-_RULE = r"\w+[ \t]*::=|[A-Z]\w*[ \t]*(?:->|→)"  # a line of edges may have arrows too
+_RULE = r"\w+[ \t]*(?:::=|->|→)"
 _OPENING = re.compile(rf"^[ \t]*(?:{_RULE}|(?:{'|'.join(_KEYWORDS)})[ \t]+\w)", re.MULTILINE)
+_EDGE_LINE = re.compile(r",\s*\n(?=[ \t]*\w+[ \t]*(?:->|→))")
 _BOUNDS = {"at most": (0, None), "at least": (None, MAX_EDGES), "exactly": (None, None)}
 
 
@@ -54,7 +55,8 @@ def read_statements(name: str, text: str) -> Statements:
     """A statement starts a line, and runs on until the next one does."""
     source = Source(name, _COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text))
     statements = Statements(source)
-    starts = sorted({0, *(found.start() for found in _OPENING.finditer(source.text))})
+    going_on = {found.end() for found in _EDGE_LINE.finditer(source.text)}
+    starts = sorted({0, *(found.start() for found in _OPENING.finditer(source.text))} - going_on)
     for start, end in zip(starts, [*starts[1:], len(text)], strict=True):
         reader = Reader(source, start, end)
         if reader.token:

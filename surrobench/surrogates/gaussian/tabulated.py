@@ -1,7 +1,7 @@
 """The Gaussian core on a kernel that is computed outside JAX, such as one between graphs.
 
 The training points, and any others that are drawn at jointly, are the *anchors*. What the core sees of
-a point is a row: its number among the anchors, then its correlation with each of them.
+a point is a row: its number among the anchors, its kernel value with itself, and then with each anchor.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from surrobench.surrogates.gaussian.indefinite import Mender
 from surrobench.surrogates.gaussian.model import GaussianModel
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.model import BaseSamples, Diagnostics, DifferentiableModel, Sampler
@@ -30,13 +31,14 @@ class Fitted:
     mean: float
     scale: float
     noise_variance: float
+    nugget: float | None = None
+    """What the fit added to the diagonal of an indefinite kernel. None if the kernel is definite."""
 
 
 @pytree
 class _TabulatedPrior(Prior):
     scale: Any
     constant: Any
-    nugget: Any
     output: int = static()
     all_outputs: int = static()
 
@@ -47,17 +49,11 @@ class _TabulatedPrior(Prior):
         return jnp.full(len(features), self.constant)
 
     def covariance(self, left: Array, right: Array) -> Array:
-        return self.scale * left[:, 1 + right[:, 0].astype(int)]
+        return self.scale * left[:, 2 + right[:, 0].astype(int)]
 
     def block_covariance(self, features: Array, size: int) -> Array:
         assert size == 1, "candidates are not anchors, so they are drawn one at a time"
-        return jnp.full((len(features), 1, 1), self.scale * (1 + self.nugget))
-
-
-def shortfall(gram: np.ndarray) -> float:
-    """What must be added to the diagonal of an indefinite Gram matrix to make it a covariance."""
-    lowest = float(np.linalg.eigvalsh(gram)[0])
-    return -1.01 * lowest if lowest < -1e-9 else 0.0
+        return self.scale * features[:, 1, None, None]
 
 
 class TabulatedModel(DifferentiableModel):
@@ -66,41 +62,39 @@ class TabulatedModel(DifferentiableModel):
     gaussian = True
 
     def __init__(
-        self,
-        outputs: Sequence[Fitted],
-        x: np.ndarray,
-        y: np.ndarray,
-        definite: bool,
-        diagnostics: Diagnostics,
+        self, outputs: Sequence[Fitted], x: np.ndarray, y: np.ndarray, diagnostics: Diagnostics
     ) -> None:
-        """Unless the kernel is known to be `definite`, each Gram matrix is mended on the record."""
-        self._outputs, self._x, self._y, self._definite = outputs, x, y, definite
-        self.diagnostics = diagnostics
+        self._outputs, self._x, self._y, self.diagnostics = outputs, x, y, diagnostics
         self.noise_variance = np.array([output.noise_variance for output in outputs])
+        self._priors = [
+            _TabulatedPrior(np.float64(output.scale), np.float64(output.mean), number, len(outputs))
+            for number, output in enumerate(outputs)
+        ]
         self._alone = self._latest = self._anchor(x[:0])
 
     def _anchor(self, others: np.ndarray) -> "_Anchored":
-        anchors = np.concatenate([self._x, others])
-        tables, width = [output.kernel(anchors) for output in self._outputs], 1 + bucket(len(anchors))
+        anchors, trained = np.concatenate([self._x, others]), len(self._x)
+        tables, count = [output.kernel(anchors) for output in self._outputs], len(anchors)
+        rows, menders = np.zeros((count, len(tables), 2 + bucket(count))), list[Mender | None]()
+        for output, table, own in zip(self._outputs, tables, rows.swapaxes(0, 1), strict=True):
+            gram, mender = table(anchors), None
+            if output.nugget is not None:
+                noise = output.noise_variance / output.scale
+                mender = Mender(gram[:trained, :trained], output.nugget, noise, self.diagnostics)
+                gram = mender.joint(gram)
+            menders.append(mender)
+            own[:, 0], own[:, 1], own[:, 2 : 2 + count] = np.arange(count), gram.diagonal(), gram
 
         def read(x: np.ndarray) -> np.ndarray:
-            rows = np.zeros((x.size, len(tables), width))
-            for output, table in enumerate(tables):
-                rows[:, output, 1 : 1 + len(anchors)] = table(x.reshape(-1, 1))
-            return rows.reshape(*x.shape[:-1], -1)
+            found = np.zeros((x.size, *rows.shape[1:]))
+            for table, mender, own in zip(tables, menders, found.swapaxes(0, 1), strict=True):
+                own[:, 2 : 2 + count] = table(x.reshape(-1, 1))
+                own[:, 1] = mender.diagonal(own[:, 2 : 2 + trained]) if mender else 1
+            return found.reshape(*x.shape[:-1], -1)
 
-        rows, numbers = read(anchors), np.arange(len(anchors))
-        priors = []
-        for number, own in enumerate(rows.reshape(len(anchors), -1, width).swapaxes(0, 1)):
-            own[:, 0], output = numbers, self._outputs[number]
-            if nugget := 0.0 if self._definite else shortfall(own[:, 1 : 1 + len(anchors)]):
-                own[numbers, 1 + numbers] += nugget
-                self.diagnostics.rescue("indefinite_kernel")
-                self.diagnostics.largest("indefinite_kernel", nugget)
-            scale, mean, nugget = np.array([output.scale, output.mean, nugget])
-            priors.append(_TabulatedPrior(scale, mean, nugget, number, len(tables)))
-        model = GaussianModel(priors, rows[: len(self._x)], self._y, self.noise_variance, self.diagnostics)
-        return _Anchored(others, rows[len(self._x) :], read, model)
+        flat = rows.reshape(count, -1)
+        model = GaussianModel(self._priors, flat[:trained], self._y, self.noise_variance, self.diagnostics)
+        return _Anchored(others, flat[trained:], read, model)
 
     def _beside(self, others: np.ndarray) -> "_Anchored":
         if not np.array_equal(others, self._latest.others):

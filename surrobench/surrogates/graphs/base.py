@@ -18,8 +18,9 @@ from surrobench.surrogates.base import Surrogate, inputs_of
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, Protocol, log_bounds
+from surrobench.surrogates.gaussian.indefinite import nugget_for
 from surrobench.surrogates.gaussian.scaled import VARIANCE_BOUNDS, Spectrum
-from surrobench.surrogates.gaussian.tabulated import Fitted, Kernel, TabulatedModel, shortfall
+from surrobench.surrogates.gaussian.tabulated import Fitted, Kernel, TabulatedModel
 from surrobench.surrogates.graphs.hyperparameters import HyperparameterKernel
 from surrobench.surrogates.model import Diagnostics
 
@@ -104,11 +105,11 @@ class GraphGP(Surrogate):
         @functools.cache
         def gram(slot: Hashable, option: Hashable) -> np.ndarray:
             matrix = self.against(space, {slot: (option, 1.0)}, derivations)(derivations)
-            return matrix if self.definite else matrix + shortfall(matrix) * np.eye(len(matrix))
+            return matrix if self.definite else matrix + nugget_for(matrix) * np.eye(len(matrix))
 
         outputs = [self._fit_output(space, gram, _values(x), column, rng, diagnostics) for column in y.T]
         diagnostics.values.update(mean=[o.mean for o in outputs], output_scale=[o.scale for o in outputs])
-        return TabulatedModel(outputs, x, y, self.definite, diagnostics)
+        return TabulatedModel(outputs, x, y, diagnostics)
 
     def _fit_output(
         self,
@@ -172,7 +173,12 @@ class GraphGP(Surrogate):
             diagnostics.values.setdefault(name, []).append(value)
         diagnostics.values["levels"] = [str(slot) for slot in options]
         mixture = dict(zip(options, zip(chosen, weights, strict=True), strict=True))
-        return Fitted(self._kernel(space, mixture, log_scales), parameters[0], *np.exp(parameters[1:3]))
+        nugget = None if self.definite else float(weights @ grams[:, 0, 0] - 1)
+        if nugget:
+            diagnostics.rescue("indefinite_kernel")
+            diagnostics.largest("nugget", nugget)
+        scale, noise = np.exp(parameters[1:3])
+        return Fitted(self._kernel(space, mixture, log_scales), parameters[0], scale, noise, nugget)
 
 
 def negative_log_posterior(

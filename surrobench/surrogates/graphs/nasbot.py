@@ -1,6 +1,6 @@
 """`nasbot`: the simplified NASBOT distance of BANANAS (White et al. 2021)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -19,19 +19,16 @@ LENGTH_SCALES = (9.0, 3.0, 27.0, 81.0, 243.0, 729.0)
 class NASBOT(GraphGP):
     """A Gaussian process on exp(-d / length_scale), where d compares the degrees and the primitives' counts.
 
-    The paper fixes `length_scale` at 9; "learn" chooses a power of 3 by the marginal likelihood. Two graphs'
-    lists of degrees are `cut` to one length, as published, which is no valid kernel and needs a nugget;
-    `padded` lengthens the shorter with zeros, which is one.
+    The defaults are the published ones. Two graphs' lists of degrees are then `cut` to one length, which is
+    no valid kernel and has to be mended; `padded` lengthens the shorter with zeros, which is one. "learn"
+    chooses the length scale among powers of 3 by the marginal likelihood.
     """
 
-    length_scale: Positive | Literal["learn"] = "learn"
+    length_scale: Positive | Literal["learn"] = LENGTH_SCALES[0]
     degrees: Literal["cut", "padded"] = "cut"
 
     name: ClassVar[str] = "nasbot"
     option_name: ClassVar[str] = "length_scale"
-    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {**GraphGP.protocols["paper"], "length_scale": LENGTH_SCALES[0]}
-    }
 
     @property
     def definite(self) -> bool:

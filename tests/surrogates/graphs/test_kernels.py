@@ -81,12 +81,15 @@ def test_nasbot_by_hand():
 
 def test_nasbot_is_a_kernel_only_when_padded_and_its_mending_is_recorded():
     space = sb.grammar("nb201")
-    terms = space.sample(60)
+    terms = list(dict.fromkeys(space.sample(60)))
     for degrees, definite in (("cut", False), ("padded", True)):
         surrogate = sb.surrogate("nasbot", degrees=degrees)
         assert (np.linalg.eigvalsh(surrogate.gram(space, terms))[0] > -1e-9) == definite
         posterior = surrogate.fit(space, terms[:30], [len(term) for term in terms[:30]])
-        assert np.isfinite(posterior.sample(terms[30:], 4)).all()
+        (mean, variance), draws = posterior.predict(terms[30:]), posterior.sample(terms[30:], 4000)
+        assert variance.min() > 0.01
+        np.testing.assert_allclose((draws.mean(axis=0) - mean) / np.sqrt(variance), 0, atol=0.08)
+        np.testing.assert_allclose(draws.var(axis=0), variance, rtol=0.12)
         assert ("indefinite_kernel" in posterior.diagnostics["rescues"]) != definite
 
 
