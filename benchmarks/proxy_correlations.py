@@ -47,6 +47,14 @@ def ours(name: str, cells: pd.DataFrame, data, batch_size: int, repeat: int) -> 
     )
 
 
+def on_noise(cells: pd.DataFrame) -> pd.Series:
+    """What the baselines area and naswot rank by on the objective nb201."""
+    return pd.Series(
+        harness.remembered(f"proxy_correlations/noise/{index}", functools.partial(proxies.nb201_nwot, arch))
+        for index, arch in cells.arch.items()
+    )
+
+
 def twins(published: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs of rows that are the same network."""
     groups = published.groupby([networks.canonical(SPACE, arch) for arch in published.arch]).groups
@@ -83,6 +91,12 @@ def main() -> None:
     header = ["Proxy", "Failed", "Ours with published", "Ours with accuracy", "Published with accuracy"]
     harness.print_table([*header, "Published with itself", "Ours with itself", "Expected"], rows)
     print(f"{len(cells)} cells, batches of {given.batch_size}, and {len(pairs[0]):,} published pairs")
+    if "nwot" in given.proxies:
+        noise = on_noise(cells)
+        print(
+            f"nwot on {proxies.NB201_IMAGES} images of noise: {spearman(noise, cells.nwot):.2f} with the "
+            f"published score, {spearman(noise, accuracy):.2f} with accuracy"
+        )
 
 
 if __name__ == "__main__":

@@ -93,9 +93,9 @@ def score(
         images = torch.tensor(batch.images).to(memory_format=layout)
         value = float(SCORES[name](network, images, torch.tensor(batch.labels)))
     if not math.isfinite(value):
+        cause = "hold no ReLU" if name == "nwot" else "ignore its input"
         raise NumericalError(
-            f"The proxy {name} is {value} for this network. It may be disconnected, overflow, or give "
-            "different images the same response."
+            f"The proxy {name} is {value} for this network, which may be disconnected, {cause}, or overflow."
         )
     return value
 

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.modules.batchnorm import _BatchNorm as BatchNorm
 
 from surrobench.objectives.architectures.networks import measure
 from surrobench.objectives.architectures.task import Task
+
+BatchNorm = nn.BatchNorm1d | nn.BatchNorm2d
 
 FLOOR = 1e-5
 MANY_CLASSES = 100

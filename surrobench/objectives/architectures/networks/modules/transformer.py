@@ -35,8 +35,11 @@ class TransformerBlock(nn.Module):
     def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
         """Each position attends to those that the mask (batch, length) keeps or, without one, to its past."""
         projected = self.attention_in(self.attention_norm(x)).unflatten(2, (3, self.heads, -1))
+        queries, keys, values = projected.permute(2, 0, 3, 1, 4)
         attended = functional.scaled_dot_product_attention(
-            *projected.permute(2, 0, 3, 1, 4),
+            queries,
+            keys,
+            values,
             attn_mask=None if mask is None else mask[:, None, None],
             dropout_p=self.dropout.p if self.training else 0.0,
             is_causal=mask is None,
