@@ -46,6 +46,8 @@ class Setting:
         value = match(value, self.choices) or value
         if isinstance(value, str) and self.accepts(collections.abc.Callable) and value not in self.choices:
             value = plugins.load(value, folder)
+        if isinstance(value, Mapping) and self.accepts(collections.abc.Callable):  # several, by name
+            value = {k: plugins.load(v, folder) if isinstance(v, str) else v for k, v in value.items()}
         if isinstance(value, bool) and not self.accepts(bool) and (self.accepts(int) or self.accepts(float)):
             raise InputError(f"expected a number, got {str(value).lower()}.")
         if isinstance(value, float) and math.isnan(value):

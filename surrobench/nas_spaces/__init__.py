@@ -1,6 +1,7 @@
 """Grammars, their terms, and the terms' graphs and features. No tensors."""
 
 import functools
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -43,6 +44,8 @@ def grammar(
     """
     from surrobench.nas_spaces.space import Grammar
 
+    if isinstance(name, Path) and name.name.isidentifier() and not os.path.exists(name):  # noqa: PTH110
+        raise InputError(f"There is no grammar or file {brief(name.name)}. {suggest(name.name, GRAMMARS)}")
     if known := match(name, GRAMMARS):
         path, label = built_in_file(known), known
     elif isinstance(name, Path) or (isinstance(name, str) and _names_a_file(name)):

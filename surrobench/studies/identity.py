@@ -65,9 +65,7 @@ def _describe(component: Component) -> dict[str, Any]:
     written = {str(key).strip().lower(): value for key, value in component.settings.items()}
     given = recipe.settings | _without(_ADDED_SHARED, recipe.shared)
     settings = {
-        name: _function(written.get(name.lower()), value, component.folder)
-        if callable(value)
-        else _plain(value)
+        name: _setting(written.get(name.lower()), value, component.folder)
         for name, value in _without_added(recipe.cls, given).items()
     }
     described = {"type": recipe.name, "revision": getattr(recipe.cls, "revision", 1), "settings": settings}
@@ -82,6 +80,13 @@ def _without_added(cls: type, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _without(added: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in added or value != added[name]}
+
+
+def _setting(written: Any, value: Any, folder: Path) -> Any:
+    if isinstance(value, Mapping) and any(map(callable, value.values())):
+        each = written if isinstance(written, Mapping) else dict.fromkeys(value, written)
+        return {str(key): _setting(each.get(key), item, folder) for key, item in value.items()}
+    return _function(written, value, folder) if callable(value) else _plain(value)
 
 
 def _function(reference: Any, found: Any, folder: Path) -> dict[str, Any]:

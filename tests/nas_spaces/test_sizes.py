@@ -70,7 +70,8 @@ def test_random_grammars_list_exactly_their_terms(toys):
 
 def test_sampling_follows_the_weights_and_looks_ahead(read):
     space = read(
-        "S ::= Twin(A, A)\nA ::= zero @2 | conv | B\nB ::= x @3 | y\noperator Twin = 1-2, 1-2\nrequire connected"
+        "S ::= Twin(A, A)\nA ::= zero @2 | conv | B\nB ::= x @3 | y\n"
+        "operator Twin = 1-2, 1-2\nrequire connected"
     )
     drawn, free = Counter(space.sample(8000)), {"zero": 1 / 2, "conv": 1 / 4, "x": 3 / 16, "y": 1 / 16}
     assert len(drawn) == space.size == 15

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from surrobench.core.errors import InputError
@@ -126,3 +128,19 @@ def test_a_table_keeps_its_hash_until_it_is_given_a_cost(lab):
     plain, timed = (Schedule(read_study(GP | {"objectives": [table | more]})) for more in ({}, {"cost": "t"}))
     assert "cost" not in plain.identities[0]["objective"]["settings"]
     assert (plain.identities[0].get("clock"), timed.identities[0]["clock"]) == (None, "simulated")
+
+
+@pytest.mark.parametrize("primitives", ["own.py:ALL", {"gate": "own.py:gate"}])
+def test_a_grammar_and_its_primitives_are_hashed_by_content(tmp_path, primitives):
+    def hashed(folder, rule, returned):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "my.grammar").write_text(f"S ::= gate | {rule}")
+        (tmp_path / folder / "own.py").write_text(
+            f"def gate(place): return {returned}\nALL = {{'gate': gate}}"
+        )
+        objective = {"type": "proxy", "grammar": "my.grammar", "primitives": primitives}
+        (tmp_path / folder / "study.yaml").write_text(json.dumps({"objectives": [objective], "seeds": 1}))
+        return tuple(Schedule(read_study(tmp_path / folder / "study.yaml")).hashes.values())
+
+    assert hashed("a", "id", 1) == hashed("b", "id", 1)
+    assert len({hashed("c", "id", 1), hashed("d", "relu", 1), hashed("e", "id", 2)}) == 3
