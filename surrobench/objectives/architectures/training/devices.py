@@ -36,7 +36,7 @@ class Device:
         return torch.cuda.get_device_name() if self.is_gpu else "cpu"
 
     def holding(self, network: torch.nn.Module) -> torch.nn.Module:
-        """The network, moved here with its channels last, which is quicker on a CPU too."""
+        """The network, moved here with its channels last, which suits most networks on a CPU too."""
         if self.is_gpu or not any(map(_overruns, network.modules())):
             return network.to(self.place, memory_format=torch.channels_last)
         network.register_forward_pre_hook(_channels_first)
