@@ -8,6 +8,9 @@ from collections.abc import Iterable
 class SurrobenchError(Exception):
     """A failure whose message is complete without a traceback."""
 
+    cost: float | None = None
+    """What an evaluation that failed with it had cost by then."""
+
 
 class InputError(SurrobenchError, ValueError):
     """Bad input. The message names the cause and the fix; the command line exits with 2."""

@@ -68,7 +68,8 @@ def _load(source: object) -> tuple[Node, Path]:
     path = _locate(os.fspath(source))
     text = decode(read_bytes(path, MAX_FILE_BYTES), str(path))
     root = from_yaml.parse(text, lambda line: f"{path}:{line}")
-    return with_defaults(root, path.stem), path.parent.resolve()
+    shipped = path in shipped_studies().values()  # any path in one is the user's, from --set
+    return with_defaults(root, path.stem), Path.cwd() if shipped else path.parent.resolve()
 
 
 def _locate(source: str) -> Path:

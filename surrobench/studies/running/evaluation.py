@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from surrobench.core.errors import SurrobenchError
 from surrobench.core.outputs import check_transform, read_value
 from surrobench.core.space import Point
 from surrobench.objectives.base import Objective, Result
@@ -27,6 +28,7 @@ def evaluate(objective: Objective, point: Point, number: int, seed: int, outputs
         check_transform(objective.transform, values)
         extras = json.dumps(_plain(result.extras)) if result.extras else None
     except (Exception, SystemExit) as error:
+        cost = error.cost if isinstance(error, SurrobenchError) and cost is None else cost
         return EvaluationRecord(number, time.perf_counter() - start, cost=cost, cause=cause_of(error))
     if not np.isfinite(values).all():
         cause = f"The objective returned {', '.join(map(str, values))}."

@@ -168,6 +168,7 @@ def test_shipped_studies_are_found_by_name_unless_a_file_has_it(folder, monkeypa
     assert shipped_studies() == {"demo": folder / "shipped" / "demo.yaml"}
     (folder / "demo").mkdir()  # an earlier run's results
     assert list(read_study("demo").objectives) == ["branin"]
+    assert read_study("demo").cells[0].setup.objective.folder == folder  # where paths from --set start
     with pytest.raises(InputError, match='Did you mean "demo"'):
         read_study("dmeo")
     (folder / "demo").rmdir()

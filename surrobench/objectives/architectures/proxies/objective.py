@@ -8,11 +8,11 @@ from typing import Annotated
 from pydantic import Field
 
 from surrobench import nas_spaces
-from surrobench.core.errors import SettingError, suggest
+from surrobench.core.errors import SettingError
 from surrobench.core.extras import require
 from surrobench.core.settings import Count
 from surrobench.core.space import Point
-from surrobench.nas_spaces import GRAMMARS, GrammarName
+from surrobench.nas_spaces import GrammarName
 from surrobench.nas_spaces.space import Grammar
 from surrobench.objectives.architectures.datasets import DatasetName, describe, load
 from surrobench.objectives.architectures.networks import Primitives, Size, check
@@ -62,10 +62,6 @@ class Proxy(Objective):
         ):
             if given and proxy in idle:
                 raise SettingError(f"{setting} has no effect on the proxy {proxy}. Remove it.", setting)
-        if isinstance(grammar, Path) and not grammar.exists():
-            raise SettingError(
-                f"There is no grammar or file {grammar}. {suggest(grammar.name, GRAMMARS)}", "grammar"
-            )
         self.space: Grammar = nas_spaces.grammar(grammar)
         check_scorable(self.space)
         self.output_names = (proxy,)

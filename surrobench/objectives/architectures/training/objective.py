@@ -84,8 +84,7 @@ class Train(Objective):
         precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto",
         instance: Seed = 0,
     ) -> None:
-        misspelt = isinstance(grammar, Path) and grammar.name.isidentifier() and not grammar.exists()
-        self.space = space = nas_spaces.grammar(Path(grammar).name if misspelt else grammar)
+        self.space = space = nas_spaces.grammar(grammar)
         overrides = {
             "epochs": epochs,
             "steps": steps,

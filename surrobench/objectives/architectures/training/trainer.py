@@ -91,7 +91,9 @@ class Trainer:
         if limit and record["seconds"] > limit:
             raise OutOfTime(limit)
         if "cause" in record:
-            raise Diverged(record["cause"])
+            failure = Diverged(record["cause"])
+            failure.cost = record["seconds"]
+            raise failure
         return record | {"cached": cached}
 
     def train(

@@ -97,8 +97,9 @@ def test_whoever_comes_second_waits_for_the_first(tmp_path, monkeypatch):
 
 def test_divergence_fails_the_evaluation_and_is_remembered(tiny, monkeypatch):
     for _ in range(2):
-        with pytest.raises(sb.SurrobenchError, match="diverged: by step 1 the loss"):
+        with pytest.raises(sb.SurrobenchError, match="diverged: by step 1 the loss") as raised:
             tiny("activation").evaluate("UnTopo(UnTopo(square_root))")
+        assert raised.value.cost > 0  # so that it takes time on a simulated clock
         monkeypatch.delattr(Loop, "run", raising=False)
 
 
