@@ -2,11 +2,13 @@
 
     python benchmarks/report_scale.py [SHAPE ...]
 
-Every evaluation has a step of its own, with about 400 bytes of a sampler's diagnostics that no other step
-shares. Each report is made in a fresh process, whose start is included.
+Every evaluation has a step of its own, with about 600 bytes that no other step shares: a sampler's
+diagnostics, a forecast of the point, and scores on a held-out set. Each report is made in a fresh process,
+whose start is included. The shape `tiny` only checks the script.
 """
 
 import json
+import math
 import os
 import sqlite3
 import subprocess
@@ -21,6 +23,7 @@ import numpy as np
 
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.studies.plan import Cell, Component, ObjectiveFacts, Setup, Study
+from surrobench.studies.prediction.rules import SCORES
 from surrobench.studies.store.records import EvaluationRecord, StepRecord
 from surrobench.studies.store.writer import open_writer
 
@@ -30,11 +33,24 @@ SHAPES = {
     "seeds": [(5, 10, 20, 100), (5, 10, 200, 100)],
     "one_cell": [(1, 1, 100, 1000), (1, 1, 1000, 1000)],
 }
+TINY = [(2, 3, 5, 50)]
 ENVIRONMENT = json.dumps({"versions": {"surrobench": "0", "python": "3"}, "platform": "any", "device": "cpu"})
 NUMBERS = ("acceptance", "leapfrog_steps", "noise_variance", "step_size", "ess", "ess_min", "log_evidence")
 
 
-def diagnostics(numbers: list[float]) -> dict:
+def forecast(value: float, numbers: list[float]) -> dict:
+    """Errors have Cauchy's tails, so a few log scores are enormous, as real ones are."""
+    spread, error = value * (0.1 + numbers[0]), math.tan(math.pi * (numbers[1] - 0.5)) / 3
+    scores = [-1 - error**2, numbers[2], 0.7 + 0.3 * numbers[3], numbers[4]]
+    held_out = {name: [float(f"{score:.6g}")] for name, score in zip(SCORES, scores, strict=True)}
+    return {
+        "mean": [[value + spread * error]],
+        "variance": [[float(f"{spread**2:.6g}")]],
+        "held_out": {"points": 128} | held_out,
+    }
+
+
+def diagnostics(value: float, numbers: list[float]) -> dict:
     return dict(zip(NUMBERS, numbers, strict=False)) | {
         "r_hat": 1 + numbers[7] / 8,
         "r_hat_max": 1.2 + numbers[7],
@@ -44,6 +60,7 @@ def diagnostics(numbers: list[float]) -> dict:
         "imputed": 0,
         "particles": 500,
         "frozen_chains": 0,
+        "forecast": forecast(value, numbers),
     }
 
 
@@ -82,7 +99,8 @@ def build(folder: Path, objectives: int, methods: int, seeds: int, budget: int) 
                 point = json.dumps({f"x{i}": x for i, x in enumerate(row[:6])})
                 seconds = {"compile": 0.0, "fit": row[0], "search": row[1]}
                 writer.add_step(
-                    digest, StepRecord(step, step, step + 1, [point], seconds, diagnostics(row), ENVIRONMENT)
+                    digest,
+                    StepRecord(step, step, step + 1, [point], seconds, diagnostics(value, row), ENVIRONMENT),
                 )
                 writer.add_evaluation(digest, EvaluationRecord(step + 1, row[2], [value], cost=row[3]))
 
@@ -103,7 +121,9 @@ def measure(shape: tuple[int, ...]) -> list[str]:
 
 
 if __name__ == "__main__":
-    shapes = dict.fromkeys(shape for name in sys.argv[1:] or SHAPES for shape in SHAPES[name])
+    shapes = dict.fromkeys(
+        shape for name in sys.argv[1:] or SHAPES for shape in (SHAPES | {"tiny": TINY})[name]
+    )
     harness.print_table(
         ["Objectives × methods × seeds × budget", "Evaluations", "Seconds", "CPU seconds", "Peak MB"],
         [[" × ".join(map(str, shape)), f"{np.prod(shape):,}", *measure(shape)] for shape in shapes],

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from rich.console import RenderableType
 
 from surrobench.studies.report import terminal
+from surrobench.studies.report.analysis.gaps import Targets
 from surrobench.studies.report.document import Passage, Plot, Section, Table, named
 from surrobench.studies.report.drawing.canvas import as_bytes
 from surrobench.studies.report.findings import Findings, read_findings
@@ -34,9 +35,9 @@ class Report:
         return terminal.summary(self._findings)
 
 
-def write_report(folder: str | Path, *, draw: bool = True) -> Report:
+def write_report(folder: str | Path, *, targets: Targets = (), draw: bool = True) -> Report:
     """Write `report/` in a results folder, from what is stored so far. Without `draw` it has no figures."""
-    findings = read_findings(folder)
+    findings = read_findings(folder, targets)
     sections = compose(findings)
     drawn = dict(_figure_files(sections)) if draw else {}
     page = render_page(sections, findings.styles, drawn)
@@ -50,9 +51,13 @@ def figures(folder: str | Path) -> Mapping[str, Figure]:
     return _Figures(named(Plot, compose(read_findings(folder))))
 
 
-def tables(folder: str | Path) -> dict[str, pd.DataFrame]:
-    """The report's tables, by the names of their files, with the columns and digits of the CSV."""
-    return {name: table.frame() for name, table in named(Table, compose(read_findings(folder))).items()}
+def tables(folder: str | Path, *, targets: Targets = ()) -> dict[str, pd.DataFrame]:
+    """The report's tables, by the names of their files, with the columns and digits of the CSV.
+
+    `targets` has values by the objective's label, for the tables of evaluations needed to reach a target.
+    """
+    sections = compose(read_findings(folder, targets))
+    return {name: table.frame() for name, table in named(Table, sections).items()}
 
 
 class _Figures(Mapping[str, Figure]):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Text:
     text: str
-    role: Literal["verdict", "lead", "facts", "warning", "caption", "heading", "plain"] = "plain"
+    role: Literal["verdict", "lead", "facts", "warning", "caption", "heading", "plain", "code"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Plot:
     draw: Callable[[], "Figure"]
     wide: bool = False
     """Whether it spans two columns."""
+    natural: bool = False
+    """Whether its content sets its width, so that the page must not fit it to a column."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """All that a report knows of a study, read from one snapshot of its store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from surrobench.studies.report.analysis.gaps import Targets, read_targets
 from surrobench.studies.report.analysis.reading import read_scores
 from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
 from surrobench.studies.report.analysis.standings import Standings, rank_methods
@@ -19,6 +20,8 @@ class Findings:
     name: str
     objectives: list[ObjectiveScores]
     provenance: Provenance
+    targets: dict[str, list[float]] = field(default_factory=dict)
+    """The user's own, by the objective's label."""
 
     @property
     def cells(self) -> list[MethodScores]:
@@ -38,8 +41,9 @@ class Findings:
         return assign_styles(method.cell for method in self.cells)
 
 
-def read_findings(folder: str | Path) -> Findings:
+def read_findings(folder: str | Path, targets: Targets = ()) -> Findings:
     with database.reading(folder) as connection:
         outline = read_outline(connection)
+        chosen = read_targets(targets, [objective.label for objective in outline.objectives])
         objectives = [read_scores(connection, objective) for objective in outline.objectives]
-        return Findings(outline.name, objectives, read_provenance(connection))
+        return Findings(outline.name, objectives, read_provenance(connection), chosen)

@@ -1,16 +1,23 @@
-"""What a report reads besides the scores: costs, test errors, samplers' diagnostics, settings, versions."""
+"""What a report reads besides the scores: costs, extras, architectures, diagnostics, settings, versions."""
 
 import json
 import sqlite3
+from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from surrobench.studies.store.outline import StoredCell
+from surrobench.core.parameters import Categorical
+from surrobench.nas_spaces.space import Grammar
+from surrobench.nas_spaces.term import Term
+from surrobench.studies.store.outline import StoredCell, StoredObjective
 
 SAMPLER_KEYS = ("r_hat", "r_hat_max", "ess", "ess_min", "divergences")
+SIZES = ("parameters", "operations")
+"""The extras that measure a network."""
 
 _COSTS = """
     SELECT e.cost FROM members m JOIN evaluations e USING (run)
@@ -19,9 +26,19 @@ _COSTS = """
 _EXTRAS = """
     SELECT extras FROM members JOIN evaluations USING (run) WHERE cell = ? AND seed = ? AND evaluation = ?
 """
-_SAMPLER_STEPS = """
-    SELECT s.diagnostics FROM members m JOIN steps s USING (run)
-    WHERE m.cell = :cell AND (instr(s.diagnostics, '"r_hat"') OR instr(s.diagnostics, '"divergences"'))
+_SUCCESSES = """
+    SELECT m.seed, e.evaluation, p.step, e.observed, {column}
+    FROM members m JOIN evaluations e USING (run) JOIN proposals p USING (run, evaluation)
+    WHERE m.cell = ? AND e.evaluation <= ? AND e.status = 'ok' ORDER BY m.seed, e.evaluation
+"""
+_ARCHITECTURE = """
+    SELECT step, point, extras
+    FROM members JOIN evaluations USING (run) JOIN proposals USING (run, evaluation)
+    WHERE cell = ? AND seed = ? AND evaluation = ?
+"""
+_STEPS_WITH = """
+    SELECT m.seed, s.told, s.diagnostics FROM members m JOIN steps s USING (run)
+    WHERE m.cell = :cell AND (instr(s.diagnostics, :key) OR instr(s.diagnostics, :other))
     AND s.step <= (
         SELECT step FROM proposals p WHERE p.run = m.run AND p.evaluation <= :budget
         ORDER BY p.evaluation DESC LIMIT 1
@@ -53,15 +70,120 @@ def read_extra(
 def read_sampler_fits(connection: sqlite3.Connection, cell: StoredCell) -> pd.DataFrame:
     """`SAMPLER_KEYS` for each fit by a sampler: NaN where it has none, and an undefined R-hat as infinity."""
 
-    def row(text: str) -> tuple[float, ...]:
-        found = json.loads(text)
+    def row(found: dict[str, Any]) -> tuple[float, ...]:
         # What is not finite is stored as null, and chains that never moved give that.
         found |= {key: np.inf for key in ("r_hat", "r_hat_max") if found.get(key, 0) is None}
         return tuple(_number(found.get(key)) for key in SAMPLER_KEYS)
 
-    texts = connection.execute(_SAMPLER_STEPS, {"cell": cell.cell, "budget": cell.budget})
-    rows = np.fromiter((row(text) for (text,) in texts), dtype=(float, len(SAMPLER_KEYS)))
+    steps = _steps_with(connection, cell, "r_hat", "divergences")
+    rows = np.fromiter((row(found) for _, _, found in steps), dtype=(float, len(SAMPLER_KEYS)))
     return pd.DataFrame(rows[~np.isnan(rows).all(axis=1)], columns=SAMPLER_KEYS)
+
+
+@dataclass(frozen=True, eq=False)
+class LevelFits:
+    """A row for each fit of a WL kernel, and in `weights` and `rounds` a column for each level."""
+
+    names: list[str]
+    seeds: np.ndarray
+    told: np.ndarray
+    weights: np.ndarray
+    rounds: np.ndarray
+
+
+def read_level_fits(connection: sqlite3.Connection, cell: StoredCell, output: int) -> LevelFits | None:
+    """None unless the kernel has several levels."""
+    names: list[str] = []
+    numbers = array("d")
+    for seed, told, found in _steps_with(connection, cell, "level_weights"):
+        if not {"levels", "level_weights", "rounds"} <= found.keys() or len(found["levels"]) < 2:
+            return None
+        names = found["levels"]
+        numbers.extend([seed, told, *found["level_weights"][output], *found["rounds"][output]])
+    if not names:
+        return None
+    rows = np.reshape(numbers, (-1, 2 + 2 * len(names)))
+    weights, rounds = np.hsplit(rows[:, 2:], 2)
+    return LevelFits(names, rows[:, 0], rows[:, 1], weights, rounds.astype(int))
+
+
+def _steps_with(
+    connection: sqlite3.Connection, cell: StoredCell, *keys: str
+) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """The seed, `told` and diagnostics of the steps that mention either of up to two keys."""
+    names = {"cell": cell.cell, "budget": cell.budget, "key": f'"{keys[0]}"', "other": f'"{keys[-1]}"'}
+    return ((seed, told, json.loads(text)) for seed, told, text in connection.execute(_STEPS_WITH, names))
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """One evaluation on a grammar."""
+
+    term: str
+    value: float
+    seed: int
+    evaluation: int
+    step: int
+    extras: dict[str, float]
+    """Those that are numbers."""
+
+
+def read_architectures(
+    connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell
+) -> tuple[pd.DataFrame, Architecture] | None:
+    """The successful evaluations, if any, and the first with the best value.
+
+    The columns are `seed`, `evaluation`, `step`, `value` and `SIZES`. A value is the first optimised
+    output, as observed.
+    """
+
+    def rows() -> Iterator[tuple[float, ...]]:
+        for *place, value, text in _successes(connection, objective, cell, "e.extras"):
+            extras = json.loads(text) if text else {}
+            yield *place, value, *(_number(extras.get(name)) for name in SIZES)
+
+    columns = ["seed", "evaluation", "step", "value", *SIZES]
+    numbers = np.fromiter(rows(), dtype=(float, len(columns)))
+    if not len(numbers):
+        return None
+    seed, evaluation, _, value, *_ = numbers[np.argmax(objective.signs[0] * numbers[:, 3])].tolist()
+    step, point, text = connection.execute(_ARCHITECTURE, (cell.cell, seed, evaluation)).fetchone()
+    extras = {name: float(x) for name, x in json.loads(text or "{}").items() if not np.isnan(_number(x))}
+    best = Architecture(json.loads(point), value, int(seed), int(evaluation), step, extras)
+    return pd.DataFrame(numbers, columns=columns), best
+
+
+def read_terms(connection: sqlite3.Connection, objective: StoredObjective) -> dict[str, float]:
+    """Each distinct term that any run evaluated, with the first value that it had."""
+    values: dict[str, float] = {}
+    for cell in objective.cells:
+        for *_, value, point in _successes(connection, objective, cell, "p.point"):
+            values.setdefault(json.loads(point), value)
+    return values
+
+
+def _successes(
+    connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell, column: str
+) -> Iterator[tuple[int, int, int, float, str]]:
+    rows, output = (
+        connection.execute(_SUCCESSES.format(column=column), (cell.cell, cell.budget)),
+        objective.targets[0],
+    )
+    for seed, evaluation, step, observed, text in rows:
+        yield seed, evaluation, step, json.loads(observed)[output], text
+
+
+def grammar_of(objective: StoredObjective, *terms: str) -> Grammar:
+    """One that reads these terms. Hyperparameters added in Python are not stored, so the terms' own serve."""
+    values: dict[str, dict[Any, None]] = {}
+    for term in terms:
+        for name, value in Term(term).hyperparameters.items():
+            values.setdefault(name, {})[value] = None
+    parameters = {name: Categorical(list(own)) for name, own in values.items()}
+    grammar = Grammar(objective.label, objective.grammar or "", parameters)
+    for term in terms:
+        grammar.point(term)
+    return grammar
 
 
 @dataclass(frozen=True)

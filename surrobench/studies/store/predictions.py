@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from surrobench.studies.prediction.rules import SCORES, Forecast, kendall_tau, modelled
+from surrobench.studies.prediction.rules import SCORES, Forecast, modelled
 from surrobench.studies.store.outline import StoredCell, StoredObjective
 
 _MEANS = ["log_score", "crps", "coverage"]
@@ -20,7 +20,9 @@ _PROPOSALS = """
     SELECT p.step, p.evaluation, e.observed FROM proposals p LEFT JOIN evaluations e USING (run, evaluation)
     WHERE p.run = ? AND p.evaluation <= ? ORDER BY p.evaluation
 """
-_STEPS = "SELECT step, told, diagnostics FROM steps WHERE run = ? ORDER BY step"
+_STEPS = """
+    SELECT step, told, diagnostics FROM steps WHERE run = ? AND instr(diagnostics, '"forecast"') ORDER BY step
+"""
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,6 @@ class Predictions:
     """False if the model stated no noise variance, and was scored as if there were no noise."""
     held_out_failures: int
     """Evaluations for the held-out set that failed, and are left out of it."""
-
-    def by_step(self) -> pd.DataFrame:
-        """The new points' mean scores, in the columns of `held_out`. One step has too few for Kendall's τ."""
-        steps = self.new_points.groupby(["seed", "step", "told", "output"])
-        return steps[_MEANS].mean().assign(points=steps.size()).reset_index()[_HELD_OUT[:-1]]
-
-    def by_run(self) -> pd.DataFrame:
-        """The four scores over all of a run's new points: `seed`, `output`, `points` and the scores."""
-        runs = self.new_points.groupby(["seed", "output"])
-        taus = [kendall_tau(run["mean"].to_numpy(), run["value"].to_numpy()) for _, run in runs]
-        scores = runs[_MEANS].mean().assign(points=runs.size(), kendall_tau=np.array(taus, dtype=float))
-        return scores.reset_index()[["seed", "output", "points", *SCORES]]
 
 
 def read_predictions(

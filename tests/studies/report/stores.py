@@ -30,7 +30,8 @@ class Run:
     ending: str | None = None
     cause: str | None = None
     batch: int = 1
-    diagnostics: dict = field(default_factory=dict)
+    diagnostics: dict | list = field(default_factory=dict)
+    """For all steps or for each."""
     cost: float | None = None
     extras: str | list | None = None
     """JSON, for all evaluations or for each."""
@@ -38,6 +39,8 @@ class Run:
     seconds: dict = field(default_factory=SECONDS.copy)
     offset: int = 0
     """Moves its points, so that they differ from other runs'."""
+    terms: list | None = None
+    """Its points, on a grammar."""
 
 
 def facts(*directions, optimum=None, noisy=False, size=None, names=None, notes=(), reference=None):
@@ -91,9 +94,11 @@ def add_run(writer, digest, run):
         number = index + 1
         if index % run.batch == 0:
             points = [json.dumps({"x": number + run.offset + i}) for i in range(run.batch)]
-            step = StepRecord(
-                index // run.batch, index, number, points, run.seconds, run.diagnostics, ENVIRONMENT
+            points = list(map(json.dumps, run.terms[index : index + run.batch])) if run.terms else points
+            notes = (
+                run.diagnostics[index // run.batch] if isinstance(run.diagnostics, list) else run.diagnostics
             )
+            step = StepRecord(index // run.batch, index, number, points, run.seconds, notes, ENVIRONMENT)
             writer.add_step(digest, step)
         if isinstance(value, str):
             record = EvaluationRecord(number, EVALUATION_SECONDS, cause=value)

@@ -143,9 +143,9 @@ def test_several_optimised_outputs_are_reported_as_hypervolume(tmp_path):
     page, folder = Page(report.path), report.path.parent
     for text in (page.text, " ".join(printed(report).split())):
         assert "reference point (4, 0), the objective's own." in text
-        assert "On final hypervolume and on mean regret" in text
+        assert "too few seeds to name a winner" in text
         assert "inal best" not in text
-    assert "Found front" in page.text
+    assert all(part in page.text for part in ("Found front", "Paired tests of final hypervolume"))
     assert "b" not in page.tags
     assert all(a.startswith(("data:", "#")) or (folder / a).is_file() for a in page.addresses)
     assert drawings(report) == ["best-f.svg", "fronts-f.svg", "phases.svg", "regret-f.svg", "seconds-f.svg"]
@@ -275,7 +275,8 @@ def test_another_process_imports_nothing_heavy_and_writes_the_same_bytes(tmp_pat
 
     script = (
         "import sys, surrobench.studies.report as report; report.write_report(sys.argv[1]); "
-        "print({'jax', 'scipy', 'matplotlib.pyplot', 'surrobench.objectives'} & set(sys.modules))"
+        "print({'jax', 'torch', 'scipy.stats', 'matplotlib.pyplot', 'surrobench.objectives'} "
+        "& set(sys.modules))"
     )
     runs = {("two", m): [[[seed * len(m), 2]] for seed in range(5)] for m in ("a", "bb")}
     write_report(store(tmp_path, runs, 1, {"two": facts("minimize", "maximize", reference=(9, 0))}))

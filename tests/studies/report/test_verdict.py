@@ -111,13 +111,14 @@ def test_the_seeds_said_to_be_needed_are_the_fewest_that_can_name_a_winner(objec
     )
     assert (few.names_a_winner, enough.names_a_winner) == (False, True)
     assert f"at least {needed}," in next(verdicts.too_few_seeds(few))
-    assert "Too few" not in " ".join(verdicts.too_few_seeds(enough))
+    assert ["too few seeds" in verdicts.headline(each) for each in (few, enough)] == [True, False]
+    assert "no result could pass" not in " ".join(verdicts.too_few_seeds(enough))
 
 
 def test_a_race_is_corrected_for_having_two_measures():
     verdict = judge(study([[[[9, 0, 0]] * 6, [[9, 9, 0]] * 6]], optimum=0, size=5))
     assert verdict.comparisons[0].mean_regret[0].better == "a"
-    assert verdicts.headline(verdict) == "On final best and on mean regret, no difference is significant."
+    assert verdicts.headline(verdict) == "There are too few seeds to name a winner."
 
 
 def test_a_method_that_wins_by_failing_on_its_hard_seeds_is_flagged():

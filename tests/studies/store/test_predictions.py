@@ -33,11 +33,7 @@ def test_each_value_meets_its_own_forecast(tmp_path):
     ]
     densities = stats.norm.logpdf([2, 5, 1, 11], [1, 20, 0, 10], [3, 4, 1, 2])
     assert read.new_points["log_score"].tolist() == pytest.approx(densities)
-    assert read.by_step()["coverage"].tolist() == [1, 0, 1, 1]
-    assert read.by_run()[["points", "coverage", "kendall_tau"]].to_numpy().tolist() == [
-        [2, 1, 1],
-        [2, 0.5, -1],
-    ]
+    assert read.new_points["coverage"].tolist() == [1, 0, 1, 1]
     assert read.held_out["crps"].tolist() == [3, 4, 3, 4]
     assert read.held_out["kendall_tau"].isna().tolist() == [False, True, False, True]
     assert (read.held_out_failures, read.noise_stated, read.errors) == (2, True, {})
@@ -54,6 +50,5 @@ def test_steps_without_scores(tmp_path):
     store(tmp_path, {("f", "gp"): [failing], ("f", "random"): [[1, 2]]}, 2)
     broken, baseline = predictions(tmp_path)
     assert (broken.errors, broken.noise_stated) == ({"boom": 2}, False)
-    assert all(
-        f.empty for f in (baseline.new_points, baseline.held_out, baseline.by_step(), baseline.by_run())
-    )
+    assert baseline.new_points.empty
+    assert baseline.held_out.empty

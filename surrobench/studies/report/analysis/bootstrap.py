@@ -12,7 +12,7 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from surrobench.studies.report.analysis.statistics import LARGEST, LEVEL, ROUNDING
+from surrobench.studies.report.analysis.statistics import LARGEST, LEVEL, ROUNDING, exceeds
 
 RESAMPLES = 2000
 FEWEST_DEGREES = 4
@@ -23,7 +23,7 @@ FEWEST_DEGREES = 4
 class Interval:
     value: float = math.nan
     low: float = math.nan
-    """Both ends are NaN when there are too few seeds."""
+    """Both ends are NaN when there are too few seeds, or when resampling them changes nothing."""
     high: float = math.nan
 
     def fields(self, name: str) -> dict[str, float]:
@@ -50,15 +50,18 @@ def interval(statistics: np.ndarray, seeds: Sequence[int]) -> Interval:
     reach = math.sqrt(sum(seeds) / degrees) * student_quantile(degrees)
     ordered = np.sort(statistics[1:])
     cut = int(math.erfc(reach / math.sqrt(2)) / 2 * RESAMPLES)
-    return Interval(float(statistics[0]), float(ordered[cut]), float(ordered[-1 - cut]))
+    low, high = ordered[cut], ordered[-1 - cut]
+    if not exceeds(high, low):  # as when one method wins every seed, which is no proof that it always will
+        return Interval(float(statistics[0]))
+    return Interval(float(statistics[0]), float(low), float(high))
 
 
 @cache
-def student_quantile(degrees: int) -> float:
-    """The t that |T| exceeds with chance `LEVEL`. With t = √ν tan θ, θ has the density cos^(ν−1) θ."""
+def student_quantile(degrees: int, level: float = LEVEL) -> float:
+    """The t that |T| exceeds with this chance. With t = √ν tan θ, θ has the density cos^(ν−1) θ."""
     angles = np.linspace(0, min(math.pi / 2, 10 / math.sqrt(degrees)), 4001)
     mass = np.append(0, np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (degrees - 1)))
-    return math.sqrt(degrees) * math.tan(np.interp(1 - LEVEL, mass / mass[-1], angles))
+    return math.sqrt(degrees) * math.tan(np.interp(1 - level, mass / mass[-1], angles))
 
 
 def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,15 +1,20 @@
 """Regret on a scale that objectives share, and the evaluations needed to reach a target."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from surrobench.core.errors import InputError, brief, suggest
 from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
 from surrobench.studies.report.analysis.statistics import LARGEST, Arrival, arrival, exceeds
 
 SHARES = (0.5, 0.9, 0.99)
 """The shares of the gap whose closing is a target."""
+Targets: TypeAlias = Mapping[str, float | Sequence[float]] | Sequence[str]
+"""Values by the objective's label, or texts `LABEL=VALUE`. With one objective, `VALUE` is enough."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,38 @@ def targets(scores: ObjectiveScores) -> Sequence[Target]:
     medians = [Target(f"Median of {m.label}", float(np.median(m.best[m.scored, -1]))) for m in baselines[:1]]
     shares = [Target(f"{s:.0%} of the gap", sign * (gap.top - (1 - s) * gap.size)) for s in SHARES]
     return medians + (shares if gap.size else [])
+
+
+def read_targets(given: Targets, labels: Sequence[str]) -> dict[str, list[float]]:
+    if isinstance(given, Mapping):
+        pairs = [(label, value) for label, values in given.items() for value in _several(values)]
+    else:  # a swept label has an equals sign of its own
+        texts = (str(text).rpartition("=") for text in _several(given))
+        pairs = [(label.strip(), value) for label, _, value in texts]
+    found: dict[str, dict[float, None]] = {}
+    for label, value in pairs:
+        if not label and len(labels) > 1:
+            raise InputError(f"Say which objective the target {brief(value)} is for, as in {labels[0]}=0.5.")
+        if label and label not in labels:
+            raise InputError(
+                f"There is no objective {brief(label)} to set a target for. {suggest(label, labels)}"
+            )
+        found.setdefault(label or labels[0], {})[_finite(value)] = None
+    return {label: list(values) for label, values in found.items()}
+
+
+def _several(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0 else [given]
+
+
+def _finite(given: Any) -> float:
+    try:
+        value = math.nan if isinstance(given, bool) else float(given)
+    except (TypeError, ValueError, OverflowError):
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"A target is a finite number, in the objective's own units; got {brief(given)}.")
+    return value
 
 
 def time_to(target: Target, scores: ObjectiveScores, method: MethodScores) -> Arrival | None:

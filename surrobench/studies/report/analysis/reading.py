@@ -7,10 +7,18 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from surrobench.studies.report.analysis.mixing import summarise_mixing
 from surrobench.studies.report.analysis.scores import SECONDS, MethodScores, ObjectiveScores
 from surrobench.studies.report.analysis.timelines import timelines
-from surrobench.studies.store.annexes import read_costs, read_extra, read_sampler_fits
+from surrobench.studies.report.analysis.why.architectures import summarise_levels, summarise_proposals
+from surrobench.studies.report.analysis.why.forecasts import summarise_forecasts
+from surrobench.studies.report.analysis.why.mixing import summarise_mixing
+from surrobench.studies.store.annexes import (
+    read_architectures,
+    read_costs,
+    read_extra,
+    read_level_fits,
+    read_sampler_fits,
+)
 from surrobench.studies.store.frames import (
     read_evaluations,
     read_fronts,
@@ -19,6 +27,7 @@ from surrobench.studies.store.frames import (
     value_columns,
 )
 from surrobench.studies.store.outline import StoredCell, StoredObjective
+from surrobench.studies.store.predictions import read_predictions
 from surrobench.studies.store.reference import NoReference
 
 
@@ -26,7 +35,26 @@ def read_scores(connection: sqlite3.Connection, objective: StoredObjective) -> O
     methods = tuple(_read(connection, objective, cell) for cell in objective.cells)
     if any(np.isinf(method.best).any() for method in methods):  # values are finite, but a volume may not be
         return read_scores(connection, replace(objective, reference=NoReference("overflow")))
-    return ObjectiveScores(objective, methods)
+    return ObjectiveScores(objective, tuple(_explained(connection, objective, method) for method in methods))
+
+
+def _explained(
+    connection: sqlite3.Connection, objective: StoredObjective, method: MethodScores
+) -> MethodScores:
+    """With what helps to say why. It is read once the evaluations' frame is gone, to keep the peak low."""
+    cell, seeds = method.cell, method.runs["seed"].to_numpy()
+    if objective.grammar and (found := read_architectures(connection, objective, cell)):
+        method = replace(method, proposals=summarise_proposals(*found))
+    if cell.details["kind"] == "baseline":
+        return method
+    if objective.grammar and (fits := read_level_fits(connection, cell, objective.targets[0])):
+        method = replace(method, levels=summarise_levels(fits))
+    predictions = read_predictions(connection, objective, cell)
+    return replace(
+        method,
+        forecasts=summarise_forecasts(predictions, seeds, method.scored, objective.targets),
+        mixing=summarise_mixing(read_sampler_fits(connection, cell)),
+    )
 
 
 def _read(connection: sqlite3.Connection, objective: StoredObjective, cell: StoredCell) -> MethodScores:
@@ -48,7 +76,6 @@ def _read(connection: sqlite3.Connection, objective: StoredObjective, cell: Stor
         fronts=read_fronts(connection, objective, cell, evaluations) if objective.target is None else None,
         timelines=timelines(objective, evaluations, read_costs(connection, cell), spans),
         test_errors=_test_errors(connection, objective, cell, evaluations, spans),
-        mixing=summarise_mixing(read_sampler_fits(connection, cell)),
     )
 
 

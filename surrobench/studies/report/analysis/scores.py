@@ -11,9 +11,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from surrobench.studies.report.analysis.mixing import Mixing
 from surrobench.studies.report.analysis.statistics import ROUNDING, Arrival, Estimate, arrival, estimate
 from surrobench.studies.report.analysis.timelines import Timeline
+from surrobench.studies.report.analysis.why.architectures import Levels, Proposals
+from surrobench.studies.report.analysis.why.forecasts import Forecasts, Quality
+from surrobench.studies.report.analysis.why.mixing import Mixing
 from surrobench.studies.store.frames import PHASES, Tally
 from surrobench.studies.store.outline import StoredCell, StoredObjective
 from surrobench.studies.store.reference import NoReference
@@ -39,6 +41,10 @@ class MethodScores:
     test_errors: np.ndarray | None = None
     """Of each run's best observed point, where the objective states them."""
     mixing: Mixing | None = None
+    forecasts: Forecasts = field(default_factory=Forecasts)
+    proposals: Proposals | None = None
+    levels: Levels | None = None
+    """These two are for grammars."""
 
     @property
     def label(self) -> str:
@@ -142,6 +148,11 @@ class ObjectiveScores:
     @cached_property
     def beats_optimum(self) -> bool:
         return self.has_regret and any((self.regret(method.best) < 0).any() for method in self.methods)
+
+    def quality(self, kind: str, output: int) -> dict[str, Quality]:
+        """By label, for the methods that forecast this output at this kind of point."""
+        found = {method.label: method.forecasts.quality.get((kind, output)) for method in self.methods}
+        return {label: quality for label, quality in found.items() if quality}
 
     def regret(self, best: np.ndarray) -> np.ndarray:
         """How far values fall short of the optimum. A mere rounding error is exactly 0."""

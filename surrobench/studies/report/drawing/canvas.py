@@ -181,8 +181,8 @@ def marked_line(style: Style) -> dict[str, Any]:
     return line(style) | {"marker": style.marker}
 
 
-def point(style: Style) -> dict[str, Any]:
-    return {"color": style.colour, "marker": style.marker, "linestyle": "", "markersize": 4}
+def point(style: Style, size: float = 4) -> dict[str, Any]:
+    return {"color": style.colour, "marker": style.marker, "linestyle": "", "markersize": size}
 
 
 def log_ticks(low: float, high: float, most: int = 7) -> dict[float, str]:
@@ -196,9 +196,9 @@ def log_ticks(low: float, high: float, most: int = 7) -> dict[float, str]:
     return {place: label for place, label in ticks.items() if low <= place <= high}
 
 
-def log_axis(axis: Axis, low: float, high: float) -> None:
+def log_axis(axis: Axis, low: float, high: float, most: int = 6) -> None:
     """Between two logarithms, with plain numbers for labels."""
-    ticks, name = log_ticks(low, high, most=6), "x" if axis is axis.axes.xaxis else "y"
+    ticks, name = log_ticks(low, high, most), "x" if axis is axis.axes.xaxis else "y"
     axis.axes.set(**{f"{name}lim": (10**low, 10**high), f"{name}scale": "log"})
     axis.set_ticks([10**place for place in ticks], list(ticks.values()))
     axis.set_minor_locator(NullLocator())

@@ -50,9 +50,9 @@ def draw_curves(scores: ObjectiveScores, styles: Mapping[str, Style], *, regret:
             label = method.label + ("" if method.scored.any() else " (provisional)")
             heights = _heights(scores, method.best_after(x)[runs], regret)
             curves.append(Curve(label, styles[method.label], x, heights))
-    figure, axes = _draw_scores(scores, curves, regret)
-    _evaluation_axis(axes, scores.budgets[-1])
     initial = min(method.cell.details["initial"] for method in scores.methods)
+    figure, axes = _draw_scores(scores, curves, regret, initial)
+    _evaluation_axis(axes, scores.budgets[-1])
     axes.axvspan(0, initial, color="#f3f3f3", linewidth=0, zorder=0)
     return figure
 
@@ -88,7 +88,7 @@ def draw_ranks(standings: Standings, styles: Mapping[str, Style]) -> Figure:
     x = np.ceil((standings.shares * max(budgets)).round(9)) if len(budgets) == 1 else standings.shares
     curves = [Curve(s.method, styles[s.method], x, _band(s.ranks, s.rank_errors)) for s in standings.methods]
     figure, axes = _panel(curves)
-    _plot(axes, curves)
+    plot_curves(axes, curves)
     if len(budgets) == 1:
         _evaluation_axis(axes, max(budgets))
     else:
@@ -107,15 +107,30 @@ def measure_label(scores: ObjectiveScores, regret: bool) -> str:
     return "Regret" if regret else f"Best {shortened(scores.objective.output_names[target], 24)}"
 
 
-def _draw_scores(scores: ObjectiveScores, curves: list[Curve], regret: bool) -> tuple[Figure, Axes]:
+def _draw_scores(
+    scores: ObjectiveScores, curves: list[Curve], regret: bool, initial: int = 0
+) -> tuple[Figure, Axes]:
     figure, axes = _panel(curves)
     logarithmic = regret and not scores.beats_optimum
-    _plot(axes, _on_log_axis(axes, curves) if logarithmic else curves)
+    plot_curves(axes, on_log_axis(axes, curves) if logarithmic else curves)
     if not regret and scores.has_regret:
         axes.axhline(scores.objective.optimum or 0.0, color="black", linewidth=0.5, zorder=1.8)
+    if initial and not regret:
+        _look_past(axes, curves, initial, scores.objective.sign)
     suffix = " (log scale)" if logarithmic else "" if regret else " so far"
     canvas.label_y(axes, measure_label(scores, regret) + suffix)
     return figure, axes
+
+
+def _look_past(axes: Axes, curves: list[Curve], initial: int, sign: float) -> None:
+    """Cut off the poor start of the initial design, which all methods share and which would flatten them."""
+    later = sign * np.concatenate([curve.heights[:, curve.x >= initial].ravel() for curve in curves])
+    if not len(later) or not np.ptp(later):
+        return
+    worst, best = sorted(sign * np.array(axes.dataLim.intervaly))
+    span = best - later.min()
+    if worst < later.min() - 0.5 * span:
+        axes.set_ylim(*sorted([sign * (later.min() - 0.5 * span), sign * (best + 0.07 * span)]))
 
 
 def _panel(curves: list[Curve]) -> tuple[Figure, Axes]:
@@ -127,7 +142,7 @@ def _evaluation_axis(axes: Axes, budget: int) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
 
 
-def _on_log_axis(axes: Axes, curves: list[Curve]) -> list[Curve]:
+def on_log_axis(axes: Axes, curves: list[Curve]) -> list[Curve]:
     """Label the axis in decades, and move the curves to it. Exact zeros get a strip of their own below."""
     means = np.concatenate([curve.heights[1] for curve in curves])
     tops = np.concatenate([curve.heights[2] for curve in curves])
@@ -151,7 +166,7 @@ def _on_log_axis(axes: Axes, curves: list[Curve]) -> list[Curve]:
     return [replace(curve, heights=moved(curve.heights)) for curve in curves]
 
 
-def _plot(axes: Axes, curves: list[Curve]) -> None:
+def plot_curves(axes: Axes, curves: list[Curve]) -> None:
     """Three markers a curve, the last at its end, tell methods apart where colour cannot."""
     opacity = 0.16 if len(curves) <= 5 else 0.08
     for index, curve in enumerate(curves):

@@ -30,7 +30,7 @@ def draw_critical_difference(
     lanes = _lanes(members)
     pitch = min(0.09, _WIDEST_BARS / (max(lanes, default=0) + 1))
     room = pitch * (max(lanes) + 1) + 0.03 if lanes else 0.0
-    figure, axes = _rows(labels, right=RIGHT + room)
+    figure, axes = labelled_rows(labels, right=RIGHT + room)
     _intervals(axes, ranks, styles)
     margin = 0.05 * (len(labels) - 1)
     axes.set(xlabel="Mean rank (1 is best)", xlim=(1 - margin, len(labels) + margin))
@@ -58,7 +58,7 @@ def draw_intervals(
     intervals: Mapping[str, Interval], styles: Mapping[str, Style], x_label: str, *, chance: bool = False
 ) -> Figure:
     """A `chance` is drawn against the even one. Anything else is drawn from 0."""
-    figure, axes = _rows(list(intervals))
+    figure, axes = labelled_rows(list(intervals))
     _intervals(axes, intervals, styles)
     axes.set_xlabel(x_label)
     if chance:
@@ -75,7 +75,9 @@ def draw_phases(seconds: Mapping[str, Mapping[str, float]]) -> Figure:
     """Stacked bars of each method's seconds by phase, with their totals."""
     shades = dict(zip(next(iter(seconds.values())), _SHADES, strict=True))
     swatch = {"marker": "s", "markersize": 5, "linestyle": ""}
-    figure, axes = _rows(list(seconds), {phase: {"color": shade} | swatch for phase, shade in shades.items()})
+    figure, axes = labelled_rows(
+        list(seconds), {phase: {"color": shade} | swatch for phase, shade in shades.items()}
+    )
     axes.grid(False)
     for row, phases in enumerate(seconds.values()):
         widths = np.array(list(phases.values()))
@@ -89,7 +91,7 @@ def draw_phases(seconds: Mapping[str, Mapping[str, float]]) -> Figure:
     return figure
 
 
-def _rows(
+def labelled_rows(
     labels: Sequence[str], legend: Mapping[str, dict[str, Any]] | None = None, right: float = RIGHT
 ) -> tuple[Figure, Axes]:
     texts = [canvas.wrapped(label, _WIDEST_LABEL) for label in labels]

@@ -1,6 +1,7 @@
 """The HTML page, which holds its own styles and figures and needs no network."""
 
 import base64
+import re
 from collections.abc import Mapping
 from functools import cache
 
@@ -25,8 +26,12 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(address=_address, kind=lambda block: type(block).__name__)
+    environment.filters.update(address=_address, inches=_inches, kind=lambda block: type(block).__name__)
     return environment.get_template("page.html")
+
+
+def _inches(svg: bytes) -> float:
+    return float(re.findall(rb'<svg[^>]* width="([\d.]+)pt"', svg)[0]) / 72
 
 
 def _address(svg: bytes) -> str:

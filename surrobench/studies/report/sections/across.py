@@ -126,5 +126,5 @@ def _notes(findings: Findings, standings: Standings) -> Iterator[str]:
             f"On {some_of(found, 'objective')}, regret is from the best value that any scored run found, for "
             "want of a known optimum. A further method can move it."
         )
-    if np.isnan(standings.methods[0].rank.low):
-        yield "There are too few seeds for intervals."
+    if any(np.isnan([standing.rank.low, standing.regret.low]).any() for standing in standings.methods):
+        yield "A number has no interval where the seeds are too few, or all give the same result."

@@ -2,8 +2,8 @@
 
 from dataclasses import asdict, fields
 
-from surrobench.studies.report.analysis.mixing import R_HAT_LIMIT, Mixing
 from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
+from surrobench.studies.report.analysis.why.mixing import R_HAT_LIMIT, Mixing
 from surrobench.studies.report.document import Table, records
 from surrobench.studies.report.formats.files import file_stem
 from surrobench.studies.report.text.wording import MISSING, number

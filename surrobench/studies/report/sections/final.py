@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from surrobench.studies.report.analysis.gaps import targets, time_to
+from surrobench.studies.report.analysis.gaps import Target, targets, time_to
 from surrobench.studies.report.analysis.scores import SECONDS, MethodScores, ObjectiveScores, Summary
 from surrobench.studies.report.document import Table, records
 from surrobench.studies.report.formats.files import file_stem
@@ -111,8 +111,12 @@ def _record(scores: ObjectiveScores, summary: Summary) -> dict[str, Any]:
     return record | method.counts | (summary.seconds or dict.fromkeys(SECONDS))
 
 
-def targets_table(scores: ObjectiveScores) -> Table | None:
-    goals = targets(scores) if any(method.scored.any() for method in scores.methods) else ()
+def targets_table(scores: ObjectiveScores, chosen: Sequence[float] = ()) -> Table | None:
+    """For the user's `chosen` values, or without any, for the usual targets."""
+    if not any(method.scored.any() for method in scores.methods):
+        return None
+    relation = "≥" if scores.objective.sign > 0 else "≤"
+    goals = [Target(f"{relation} {value:.15g}", value) for value in chosen] or targets(scores)
     if not goals:
         return None
     data, shown = [], []
@@ -128,10 +132,13 @@ def targets_table(scores: ObjectiveScores) -> Table | None:
             )
         shown.append(row | {"Seeds": seeds_of(method)})
     caption = (
-        "Median evaluations to reach each target, and in brackets the runs that did. “>” gives a lower "
-        "bound. The gap is from the initial design's median best to the best known value. "
-        f"The targets are {', '.join(number(goal.value, 5) for goal in goals)}."
+        "Median evaluations to reach each target, and in brackets the runs that did. “>” gives a lower bound."
     )
+    if not chosen:
+        caption += (
+            " The gap is from the initial design's median best to the best known value. "
+            f"The targets are {', '.join(number(goal.value, 5) for goal in goals)}."
+        )
     return Table(file_stem("targets", scores.objective.label), caption, records(data), shown)
 
 

@@ -12,21 +12,22 @@ from surrobench.studies.report.drawing.fronts import draw_fronts, has_fronts
 from surrobench.studies.report.drawing.styles import Style
 from surrobench.studies.report.findings import Findings
 from surrobench.studies.report.formats.files import file_stem
-from surrobench.studies.report.sections import cost, final, pairs
+from surrobench.studies.report.sections import architectures, cost, final, forecasts, pairs
 from surrobench.studies.report.sections.diagnostics import diagnostics_table
 from surrobench.studies.report.sections.sweeps import sweep_plots
+from surrobench.studies.report.text import forecasts as suggested
 from surrobench.studies.report.text import notes, reference, verdicts
+from surrobench.studies.report.text.wording import listed
 
 
 def sections(findings: Findings) -> Iterator[Section]:
     for comparison in findings.verdict.comparisons:
-        blocks = _blocks(comparison, findings.styles, alone=len(findings.objectives) == 1)
-        yield Section(comparison.scores.objective.label, list(blocks))
+        yield Section(comparison.scores.objective.label, list(_blocks(findings, comparison)))
 
 
-def _blocks(comparison: Comparison, styles: Mapping[str, Style], alone: bool) -> Iterator[Block]:
-    """An objective that is `alone` has had its verdict, warnings and first figure in the opening."""
-    scores = comparison.scores
+def _blocks(findings: Findings, comparison: Comparison) -> Iterator[Block]:
+    """An objective that is alone has had its verdict, warnings and first figure in the opening."""
+    scores, styles, alone = comparison.scores, findings.styles, len(findings.objectives) == 1
     yield Text(notes.description(scores), "facts")
     if statement := reference.statement(scores):
         yield Text(statement, "facts")
@@ -42,17 +43,26 @@ def _blocks(comparison: Comparison, styles: Mapping[str, Style], alone: bool) ->
     yield Notes(list(notes.notes(scores)))
     swept = sweep_plots((sweep for sweep in find_sweeps([scores]) if sweep.of_method), styles)
     yield Gallery([*curve_plots(scores, styles)[alone:], *swept, *_front_plots(scores, styles)])
-    labels = [method.label for method in scores.methods]
+    if suggestions := list(suggested.suggestions(comparison)):
+        yield Text("What the predictions suggest", "heading")
+        yield from (Text(suggestion) for suggestion in suggestions)
+    yield from (Text(failure, "warning") for failure in suggested.failures(scores))
+    predictions, diagnostics = forecasts.blocks(scores, styles), diagnostics_table(scores)
+    topics = ["predictions"] * bool(predictions) + ["samplers"] * any(m.mixing for m in scores.methods)
+    topics += ["numerical rescues"] * bool(diagnostics)
     details: dict[str, list[Block]] = {
+        listed(topics).capitalize(): predictions + ([diagnostics] if diagnostics else []),
+        "Architectures": architectures.blocks(scores, styles),
+    }
+    labels = [method.label for method in scores.methods]
+    details |= {
         f"Paired tests of {measure}": pairs.at_a_glance(labels, tests, pairs.tests_table(comparison, measure))
         for measure, tests in comparison.families.items()
         if any(test.pairs for test in tests)
     }
-    if table := final.targets_table(scores):
+    if table := final.targets_table(scores, findings.targets.get(scores.objective.label, ())):
         details["Evaluations to reach a target"] = [table]
     details["Cost"] = cost.blocks(scores, styles, with_phases=alone)
-    if table := diagnostics_table(scores):
-        details["Samplers and numerical rescues"] = [table]
     yield from (Fold(title, blocks, open=alone) for title, blocks in details.items() if blocks)
 
 

@@ -13,6 +13,7 @@ from surrobench.studies.report.text import reference, rescues
 from surrobench.studies.report.text.wording import counted, listed, number
 
 MAX_CAUSES = 3
+FEWEST_TWIN_SEEDS = 3
 _COUNTS = {
     "failed_runs": "failed run",
     "unfinished_runs": "unfinished run",
@@ -71,6 +72,25 @@ def warnings(scores: ObjectiveScores) -> Iterator[str]:
         yield f"Some {values} are better than the stated optimum, so their regret is negative. Check it."
     yield from reference.warnings(scores)
     yield from rescues.warnings(scores)
+    yield from _twins(scores)
+
+
+def _twins(scores: ObjectiveScores) -> Iterator[str]:
+    """Methods whose curves hide each other. It takes a few seeds and some progress to rule out chance."""
+    alike: dict[tuple[bytes, bytes], list[MethodScores]] = {}
+    for method in scores.methods:
+        best = method.best[method.scored]
+        start = method.best_after(max(1, method.cell.details["initial"]))[method.scored]
+        if len(best) >= FEWEST_TWIN_SEEDS and (best[:, -1] != start).any():
+            alike.setdefault((method.scored.tobytes(), best.tobytes()), []).append(method)
+    for twins in (methods for methods in alike.values() if len(methods) > 1):
+        unstarted = {"random", "evolution"} <= {method.cell.details["type"] for method in twins}
+        yield (
+            f"{listed([method.label for method in twins])} have the same {scores.measure} at every "
+            "evaluation of every seed."
+            + " Evolution is random until its population is full: raise the budget, or lower “population”."
+            * unstarted
+        )
 
 
 def notes(scores: ObjectiveScores) -> Iterator[str]:
@@ -157,10 +177,16 @@ def _on_search(method: MethodScores, level: bool) -> Iterator[str]:
 def _on_failures(method: MethodScores) -> Iterator[str]:
     if method.tally.imputing:
         yield "the surrogate was shown failed points with the worst value so far, to steer away from them."
-    causes = Counter(
-        textwrap.shorten(cause, 300) or "no cause given" for cause in method.runs["cause"].dropna()
-    )
-    for cause, count in causes.most_common(MAX_CAUSES):
+    met = Counter(method.runs["cause"].dropna())
+    for cause, count in (shown := causes(met)):
         yield f"{counted(count, 'run')} met “{cause}”."
-    if len(causes) > MAX_CAUSES:
+    if sum(count for _, count in shown) < met.total():
         yield "there were further causes of failure, which `surrobench status` lists."
+
+
+def causes(counts: Counter[str]) -> list[tuple[str, int]]:
+    """The commonest few, shortened, with their counts."""
+    short: Counter[str] = Counter()
+    for cause, count in counts.items():
+        short[textwrap.shorten(cause, 300) or "no cause given"] += count
+    return short.most_common(MAX_CAUSES)

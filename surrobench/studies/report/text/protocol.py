@@ -9,6 +9,7 @@ from surrobench.studies.report.analysis.bootstrap import RESAMPLES
 from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
 from surrobench.studies.report.analysis.statistics import LEVEL
 from surrobench.studies.report.analysis.verdict import Verdict
+from surrobench.studies.report.analysis.why.forecasts import HELD_OUT, NEW_POINTS
 from surrobench.studies.report.text.notes import incidents
 from surrobench.studies.report.text.wording import counted, listed
 from surrobench.studies.store.annexes import Provenance
@@ -46,6 +47,7 @@ def methods_paragraph(verdict: Verdict, provenance: Provenance) -> str:
         *_design(objectives, provenance),
         *_scoring(objectives, methods),
         *_statistics(verdict),
+        *_prediction(methods),
         _software(provenance),
     ]
     return " ".join(sentences)
@@ -153,6 +155,16 @@ def _statistics(verdict: Verdict) -> Iterator[str]:
         f"Intervals are 95% expanded percentile intervals from {RESAMPLES:,} bootstrap resamples of the seeds"
         f"{', stratified by objective' if verdict.pooled else ''}, and are not corrected for multiplicity."
     )
+
+
+def _prediction(methods: list[MethodScores]) -> Iterator[str]:
+    kinds = {kind for method in methods for kind, _ in method.forecasts.quality}
+    places = {NEW_POINTS: "at each step's new points", HELD_OUT: "on a fixed set of random held-out points"}
+    if where := [place for kind, place in places.items() if kind in kinds]:
+        yield (
+            f"Surrogates' predictions were scored {listed(where)}, as Gaussians that include observation "
+            "noise, and took no part in the ranking."
+        )
 
 
 def _software(provenance: Provenance) -> str:

@@ -1,5 +1,6 @@
 """What the tests support, in sentences. A method is named only where a corrected test is significant."""
 
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -50,6 +51,8 @@ def correction(comparison: Comparison) -> str | None:
 
 def headline(verdict: Verdict) -> str:
     """The study's first sentence."""
+    if _hopeless(verdict):
+        return "There are too few seeds to name a winner."
     if len(verdict.comparisons) == 1:
         (only,) = verdict.comparisons
         if only.mean_regret:
@@ -67,7 +70,7 @@ def headline(verdict: Verdict) -> str:
 
 def details(verdict: Verdict) -> list[str]:
     """The sentences that follow the headline: by how much, and where."""
-    if not verdict.tests:
+    if not verdict.tests or _hopeless(verdict):
         return []
     if verdict.pooled:
         return [*_pooled_margin(verdict), _outright_winners(verdict)]
@@ -96,16 +99,27 @@ def coverage(verdict: Verdict) -> str:
     return f"{'Every run is scored' if scored.all() else share}{counts}."
 
 
+def _seeds(verdict: Verdict) -> tuple[int, int]:
+    """The most that any test has, and the fewest with which any could pass the study-wide correction."""
+    first = sum(test.pairs > 0 for test in verdict.pooled)
+    return max(test.pairs for test in verdict.tests), pairs_needed(2 * first if first else len(verdict.tests))
+
+
+def _hopeless(verdict: Verdict) -> bool:
+    """To call a difference “not significant” would then speak of the study's size, and not of the methods."""
+    return bool(verdict.tests) and operator.lt(*_seeds(verdict))
+
+
 def too_few_seeds(verdict: Verdict) -> Iterator[str]:
     """Where even results that all agree could not pass the study-wide correction."""
     if not verdict.tests:
         return
     first = sum(test.pairs > 0 for test in verdict.pooled)
-    needed = pairs_needed(2 * first if first else len(verdict.tests))
-    if (seeds := max(test.pairs for test in verdict.tests)) < needed:
+    seeds, needed = _seeds(verdict)
+    if seeds < needed:
         yield (
-            f"Too few seeds: with {seeds:,} scored, this verdict can name no winner, whatever the results. "
-            f"That takes at least {needed}, and more where results tie."
+            f"With {counted(seeds, 'scored seed')}, no result could pass the correction for this study's "
+            f"tests. That takes at least {needed}, and more where results tie."
         )
     elif first and seeds < (needed := pairs_needed(len(verdict.tests) - first)):
         yield (
