@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from surrobench.studies.report.drawing import canvas
+from surrobench.studies.report.drawing.rows import labelled_rows
 from surrobench.studies.report.drawing.styles import Style
 from surrobench.studies.report.text.wording import shortened
 
@@ -154,4 +155,20 @@ def draw_tuning(
     judged.set_xticks([0, 1], ["Untuned", "Tuned"])
     judged.set(xlim=(-0.4, 1.4), xlabel="Each line is a seed that the search never used")
     canvas.label_y(judged, "Final result")
+    return figure
+
+
+@canvas.own_settings()
+def draw_correlations(table: pd.DataFrame) -> Figure:
+    """A row for each proxy, with both correlations and their intervals."""
+    looks = {"kendall_tau": Style(BLUE, (), "o"), "spearman_rho": Style(ORANGE, (), "s")}
+    legend = dict(zip(("Kendall's τ", "Spearman's ρ"), map(canvas.point, looks.values()), strict=True))
+    figure, axes = labelled_rows(list(table["proxy"]), legend)
+    for shift, (name, style) in zip((-0.17, 0.17), looks.items(), strict=True):
+        rows = np.arange(len(table)) + shift
+        axes.hlines(rows, table[f"{name}_low"], table[f"{name}_high"], color=style.colour, linewidth=0.8)
+        axes.plot(table[name], rows, **canvas.point(style, 2.8))
+    axes.axvline(0, color=canvas.GREY, linewidth=0.6, zorder=1.8)
+    axes.set_xlim(min(axes.get_xlim()[0], -0.05), 1.02)
+    axes.set_xlabel("Rank correlation (1 is a perfect order)")
     return figure
