@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from surrobench.bo_loop.history import History
+from surrobench.core.outputs import LOG_OFFSET
 from surrobench.core.reference import infer_reference
 from surrobench.core.space import Codes
 from surrobench.surrogates.scaling import Scaling
-
-LOG_OFFSET = 1e-8
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from surrobench.core.errors import InputError, brief, match
 
 Direction: TypeAlias = Literal["minimize", "maximize"] | None
 SIGNS = {"maximize": 1.0, "minimize": -1.0, None: 1.0}
+LOG_OFFSET = 1e-8
+"""The log transform models log(value + LOG_OFFSET)."""
 _SPELLINGS = ("minimize", "maximize", "minimise", "maximise")
 
 

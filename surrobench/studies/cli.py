@@ -73,9 +73,17 @@ def run(
 
 
 @app.command()
-def report(folder: Folder) -> None:
+def report(
+    folder: Folder,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--target", metavar="LABEL=VALUE", help="Count the evaluations to reach it. May be repeated."
+        ),
+    ] = None,
+) -> None:
     """Write DIR/report/index.html, with figures and tables beside it."""
-    sb.report(folder)
+    sb.report(folder, targets=targets or ())
 
 
 @app.command()

@@ -74,11 +74,16 @@ def run(
     return status(folder)
 
 
-def report(folder: str | Path, *, quiet: bool = False) -> Path:
-    """Write `report/index.html` in a results folder, print the summary, and return the page's path."""
+def report(
+    folder: str | Path, *, targets: Mapping[str, Any] | Sequence[str] = (), quiet: bool = False
+) -> Path:
+    """Write `report/index.html` in a results folder, print the summary, and return the page's path.
+
+    `targets` maps an objective's label to the values whose reaching is counted, in place of the default ones.
+    """
     from surrobench.studies.report import write_report
 
-    written = write_report(os.path.expanduser(folder))  # noqa: PTH111
+    written = write_report(os.path.expanduser(folder), targets=targets)  # noqa: PTH111
     console = Console(quiet=quiet)
     console.print(written.summary())
     say(console, f"Report: {written.path}")

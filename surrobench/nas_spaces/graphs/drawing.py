@@ -31,7 +31,10 @@ def draw_term(
 ) -> Figure:
     """A large graph becomes an outline of numbered blocks, with each distinct block beneath it."""
     rules, panels = census.rules, dict[str, Graph]()
-    notes = [f"{name} = {value}" for name, value in hyperparameters.items()]
+    notes = [
+        f"{name} = {format(value, '.4g' if type(value) is float else '')}"
+        for name, value in hyperparameters.items()
+    ]
     sizes = np.array([census.extent(p.nonterminal, rules.depth)[1] for p in rules.productions])
     for number, part in enumerate(builder.parts):
         graph, blocks = builder.graph(derivation, fold, number), dict[str, Graph]()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from surrobench.bo_loop.observations import LOG_OFFSET
+from surrobench.core.outputs import LOG_OFFSET
 
 LEVEL = 0.9
 SCORES = ("log_score", "crps", "coverage", "kendall_tau")
