@@ -18,6 +18,9 @@ _MEANINGS = {
     "score_not_finite": "a candidate's acquisition was not finite, so it was passed over",
     "gradient_not_finite": "a candidate's acquisition or its gradient was not finite, so it was passed over",
     "random_point": "the search met only known points, so a random one was taken",
+    "indefinite_kernel": "the kernel was no covariance, and was mended",
+    "variance_floor": "such a kernel gave too small a variance, which was raised",
+    "proxy_not_finite": "a candidate had no proxy score, and came last",
 }
 
 
