@@ -44,7 +44,7 @@ def draw(kind: str, methods: int, seeds: int, rng: np.random.Generator) -> np.nd
 
 def verdict(values: np.ndarray) -> Verdict:
     runs = pd.DataFrame({"state": ["done"] * values.shape[2]})
-    cells = tuple(StoredCell(index, f"m{index}", 1, {}) for index in range(values.shape[1]))
+    cells = tuple(StoredCell(index, f"m{index}", 1, {"clock": "rounds"}) for index in range(values.shape[1]))
     objectives = [
         ObjectiveScores(
             StoredObjective(f"f{index}", ("minimize",), ("y",), None, False, None, (), cells),

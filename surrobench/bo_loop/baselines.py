@@ -1,6 +1,5 @@
 """Methods that propose points without a model."""
 
-import contextlib
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
@@ -27,6 +26,8 @@ BASELINES = Registry(
     },
 )
 MUTATION_TRIES = 16
+LEAST_TO_BLAME = 10
+"""If a proxy raises for all of so many points, the fault is its own and not theirs."""
 SHORTEST_STEP, LONGEST_STEP = 0.01, 0.3
 """The range of a real parameter's steps, in the unit cube."""
 Size = Annotated[int, Field(ge=1, le=100_000)]
@@ -107,10 +108,14 @@ class _WithProxy(Baseline):
 
     def _ranked(self, points: list[Point], rescues: Counter[str]) -> list[Point]:
         """The most promising first. A point that has no score comes last."""
-        scores = np.full(len(points), np.nan)
+        scores, errors = np.full(len(points), np.nan), []
         for index, point in enumerate(points):
-            with contextlib.suppress(NumericalError):
+            try:
                 scores[index] = read_value(self._proxy(point, seed=0), 1)[0]
+            except Exception as error:  # such as a term whose network cannot be built
+                errors += [] if isinstance(error, NumericalError) else [error]
+        if len(errors) == len(points) >= LEAST_TO_BLAME:
+            raise errors[0]
         scored = np.isfinite(scores)
         if not scored.all():
             rescues["proxy_not_finite"] += int((~scored).sum())

@@ -32,13 +32,15 @@ class Observations:
     def of(
         cls, history: History, transform: str | None, reference_point: Sequence[float] | None = None
     ) -> "Observations":
-        def signed(values: np.ndarray) -> np.ndarray:
-            warped = np.log(np.maximum(values, 0) + LOG_OFFSET) if transform == "log" else values
+        def signed(values: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
+            warped = np.log(np.maximum(values, floor) + LOG_OFFSET) if transform == "log" else values
             return history.signs * warped
 
         values = np.array([value for value in history.values if value is not None])
         failed = ~np.isfinite(values).all(axis=1)
-        scaling = Scaling.of(good := signed(values[~failed]))
+        # An error of exactly 0 would be an outlier of the logarithms, so it counts as half the least other.
+        floor = np.nan_to_num(np.where(values > 0, values, np.inf)[~failed].min(axis=0) / 2, posinf=0)
+        scaling = Scaling.of(good := signed(values[~failed], floor))
         y = np.empty_like(values)
         y[~failed] = scaled = scaling.apply(good)
         # When all successes are equal, "the worst" would not tell a failure from them.
@@ -47,7 +49,7 @@ class Observations:
         reference, targets = infer_reference(scaled), list(history.targets)
         if reference_point is not None:
             reference[targets] = reference_point
-            reference = scaling.apply(signed(reference))
+            reference = scaling.apply(signed(reference, 0.0))
         unsigned = Scaling(history.signs * scaling.shift, history.signs * scaling.scale)
         return cls(history.codes()[~history.pending()], y, failed, reference[targets], unsigned)
 

@@ -180,3 +180,10 @@ def test_the_front_leaves_out_failed_and_dominated_points():
 def test_what_cannot_be_optimised_is_refused(spaces, settings, message):
     with pytest.raises(sb.InputError, match=message):
         sb.Optimizer(spaces["real"], **settings)
+
+
+def test_under_the_log_transform_zero_is_half_the_least_other_value():
+    history = History(sb.Space({"x": sb.Real(0, 1)}), ("minimize",), noisy=False)
+    for x, value in enumerate([0.0, 1.0, 2.0]):
+        history.tell({"x": x / 2}, np.array([value]))
+    np.testing.assert_allclose(Observations.of(history, "log").y[:, 0], [1, 0, -1], atol=1e-7)

@@ -29,12 +29,20 @@ REFERENCES: dict[str, dict[str, str]] = {
 def read_term(space: Grammar, given: str) -> Term:
     """A term of the space, from its text or from a reference's name."""
     suited = {name: terms[space.network] for name, terms in REFERENCES.items() if space.network in terms}
-    name = match(given, suited)
-    try:
-        return space.point(suited[name] if name else given)
-    except InputError as error:
-        if name is None and isinstance(given, str) and given.strip().isidentifier():
+    head, _, values = given.partition(" with ") if isinstance(given, str) else (given, "", "")
+    if (name := match(head, suited)) is None:
+        try:
+            return space.point(given)
+        except InputError:
+            if not (isinstance(head, str) and head.strip().isidentifier()) or values:
+                raise
             raise InputError(
                 f'{space.name} has no term or reference "{given}". Its references: {", ".join(suited)}.'
             ) from None
-        raise InputError(f"{name} is no term of {space.name}. {error}" if name else str(error)) from None
+    term, _, own = suited[name].partition(" with ")
+    tail = ", ".join(filter(None, [own * (own.partition(" ")[0] not in values), values]))
+    try:
+        return space.point(f"{term} with {tail}" if tail else term)
+    except InputError as error:
+        reason = "Write out a term of it instead." if str(error).startswith("The term, line") else error
+        raise InputError(f"The reference {name} is no term of {space.name}. {reason}") from None

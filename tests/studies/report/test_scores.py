@@ -1,5 +1,6 @@
 """The report's numbers and verdicts, from a store to the CSV files' text."""
 
+import dataclasses
 import io
 
 import numpy as np
@@ -209,3 +210,10 @@ def test_a_samplers_diagnostics_stand_beside_its_rescues(compared):
         ["stuck", "3", "∞ (∞)", "3", "– (–)", "0", "none"],
     ]
     assert table.frame()["divergent_fits"].tolist() == [2, 0]
+
+
+@pytest.mark.parametrize(("clock", "scored"), [("real", True), ("simulated", False)])
+def test_reaching_the_time_limit_is_a_score_only_on_the_real_clock(compared, clock, scored):
+    (method,) = compared({"a": [Run([3, 2], ending="out_of_time")]}, 9).scores.methods
+    timed = dataclasses.replace(method, cell=dataclasses.replace(method.cell, details={"clock": clock}))
+    assert timed.scored.tolist() == [scored] and timed.best_after(9) == [2]

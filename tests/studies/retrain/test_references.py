@@ -34,3 +34,10 @@ def test_activations_start_as_their_namesakes(name, function):
     space, x = sb.grammar("activation"), torch.randn(2, 16, 4, 4)
     network = sb.build_network(space, read_term(space, name), depth=1)
     torch.testing.assert_close(network.features[1](x), function(x))
+
+
+def test_a_reference_takes_the_searched_hyperparameters():
+    space = sb.grammar("nanogpt", hyperparameters={"learning_rate": sb.Real(1e-4, 1)})
+    for tail, width in (("", 384), (", width = 96", 96)):
+        term = read_term(space, f"nanogpt with learning_rate = 0.01{tail}")
+        assert term.hyperparameters == {"width": width, "learning_rate": 0.01}

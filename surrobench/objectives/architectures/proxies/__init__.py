@@ -30,6 +30,7 @@ ProxyName = Literal[
     "zen",
 ]
 PROXIES: tuple[ProxyName, ...] = get_args(ProxyName)
+BATCH_SIZE = 64
 NB201_IMAGES = 32
 
 
@@ -37,6 +38,11 @@ class Batch(NamedTuple):
     images: np.ndarray
     """Normalised, as float32 (examples, channels, height, width)."""
     labels: np.ndarray
+
+
+def usual_batch_size(task: Task) -> int:
+    """With as many images as an image has values, jacov's correlations would be singular."""
+    return max(2, min(BATCH_SIZE, math.prod(task.shape) // 2))
 
 
 def draw_batch(data: Data, count: int, seed: int = 0) -> Batch:

@@ -1,7 +1,6 @@
 """A zero-cost proxy as something to maximise."""
 
 import functools
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -24,10 +23,10 @@ from surrobench.objectives.architectures.proxies import (
     draw_batch,
     noise_batch,
     score,
+    usual_batch_size,
 )
 from surrobench.objectives.base import Objective
 
-BATCH_SIZE = 64
 _COUNTS = ("params", "flops")
 _NO_BATCH = (*_COUNTS, "l2_norm", "synflow")
 _NO_DATA = (*_NO_BATCH, "zen")
@@ -79,8 +78,7 @@ class Proxy(Objective):
 
     @functools.cached_property
     def _batch(self) -> Batch:
-        # With as many images as an image has values, jacov's correlations would be singular.
-        count = self._batch_size or max(2, min(BATCH_SIZE, math.prod(self._task.shape) // 2))
+        count = self._batch_size or usual_batch_size(self._task)
         if self._name in _NO_DATA:
             return noise_batch(self._task, count, self._instance)
         batch = draw_batch(self._load(), count, self._instance)

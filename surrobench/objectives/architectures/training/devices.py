@@ -38,7 +38,10 @@ class Device:
     def holding(self, network: torch.nn.Module) -> torch.nn.Module:
         """The network, moved here with its channels last, which suits most networks on a CPU too."""
         if self.is_gpu or not any(map(_overruns, network.modules())):
-            return network.to(self.place, memory_format=torch.channels_last)
+            for parameter in network.to(self.place).parameters():
+                if parameter.ndim == 4:  # `to` would fail on a user's primitive that has five axes
+                    parameter.data = parameter.data.to(memory_format=torch.channels_last)
+            return network
         network.register_forward_pre_hook(_channels_first)
         return network
 

@@ -118,7 +118,7 @@ class Loop:
 
     def _gives_up(self) -> bool:
         rule, progress = self._preset.give_up, self.progress
-        if rule and progress.steps == round(rule[0] * self._steps) and (error := self._score()) > rule[1]:
+        if rule and progress.steps == rule[0] and (error := self._score()) > rule[1]:
             progress.scores.append(error)
             progress.stopped_early = True
         return progress.stopped_early

@@ -28,8 +28,6 @@ from surrobench.objectives.instances import Seed
 if TYPE_CHECKING:
     from surrobench.objectives.architectures.training.trainer import Trainer
 
-PROXY_IMAGES = 64
-
 Measure = Literal["parameters", "operations", "latency"]
 
 
@@ -164,7 +162,7 @@ class Train(Objective):
             regimen.space,
             point,
             task=data.task,
-            batch=proxies.draw_batch(data, PROXY_IMAGES, seed),
+            batch=proxies.draw_batch(data, proxies.usual_batch_size(data.task), seed),
             size=regimen.preset.bare_size,
             primitives=regimen.primitives,
             seed=seed,

@@ -48,8 +48,8 @@ class Preset:
     """A search's value is the mean over this many last epochs."""
     recalibration: int = 0
     """Training batches on which batch norm's statistics are measured afresh before scoring."""
-    give_up: tuple[float, float] | None = None
-    """A search stops after this share of the steps if its error is above this."""
+    give_up: tuple[int, float] | None = None
+    """A search stops after this many steps if its error is above this."""
 
     reshuffle: bool = True
     flip: bool = False
@@ -113,7 +113,7 @@ _ACTIVATION = replace(
     epochs=None,
     steps=64_000,
     schedule="staircase",
-    give_up=(10 / 64, 40.0),
+    give_up=(10_000, 40.0),
     validation_share=0.1,
 )
 _DARTS = Preset(

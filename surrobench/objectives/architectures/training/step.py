@@ -86,7 +86,11 @@ def _optimizer(parameters: list[torch.nn.Parameter], preset: Preset) -> torch.op
     shared = {"lr": preset.learning_rate, "weight_decay": preset.weight_decay, "fused": True}
     if preset.optimizer in ("sgd", "nesterov"):
         nesterov = preset.optimizer == "nesterov" and preset.momentum > 0
-        return torch.optim.SGD(parameters, momentum=preset.momentum, nesterov=nesterov, **shared)
+        optimizer = torch.optim.SGD(parameters, momentum=preset.momentum, nesterov=nesterov, **shared)
+        # PyTorch would leave these uninitialised if the loss scaler skipped the first step.
+        for parameter in parameters if preset.momentum else ():
+            optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
+        return optimizer
     betas = preset.momentum, preset.beta2
     if preset.optimizer == "adam":
         return torch.optim.Adam(parameters, betas=betas, **shared)

@@ -44,6 +44,7 @@ class Trainer:
         )
         networks.check(regimen.space, self.data.task, preset.size, regimen.primitives)
         self.device = Device.choose(regimen.device, regimen.precision)
+        torch.optim.SGD([torch.zeros(1)])  # the first one imports for seconds, which no evaluation should pay
         self._size = networks.kind_of(regimen.space).resolve(preset.size, {})
         self._encoder = encoder_stamp(self._size.encoder)
         if self.data.task.kind == "reviews":

@@ -52,7 +52,8 @@ class MethodScores:
 
     @cached_property
     def complete(self) -> np.ndarray:
-        return self.runs["state"].isin(("done", "exhausted")).to_numpy()
+        by_time = ["out_of_time"] * (self.cell.clock == "real")  # there, time is a budget like the other
+        return self.runs["state"].isin(["done", "exhausted", *by_time]).to_numpy()
 
     @cached_property
     def succeeded(self) -> np.ndarray:

@@ -13,9 +13,9 @@ from surrobench.studies.report.text.wording import listed
 
 _SCORING = (
     "A run is scored once it has reached its budget or exhausted its space, with at least one successful "
-    "evaluation. Failed, unfinished and out-of-time runs are not, nor are valueless runs, in which every "
-    "evaluation failed. They are counted beside each score. A failed evaluation uses up budget and leaves "
-    "the best as it was."
+    "evaluation. So is one on the real clock that has reached its time limit. Failed, unfinished and other "
+    "out-of-time runs are not, nor are valueless runs, in which every evaluation failed. They are counted "
+    "beside each score. A failed evaluation uses up budget and leaves the best as it was."
 )
 _HYPERVOLUME = (
     "With several optimised outputs, the score is hypervolume: the volume, in the outputs' natural units, of "

@@ -104,7 +104,7 @@ def test_recalibrated_statistics_are_those_of_the_final_weights(tmp_path):
 
 
 def test_a_poor_training_is_stopped_with_its_error_and_a_good_one_is_not_disturbed(tmp_path):
-    poor, good, unwatched = looping(give_up=(0.5, 40.0)), looping(give_up=(0.5, 99.0)), looping()
+    poor, good, unwatched = looping(give_up=(3, 40.0)), looping(give_up=(3, 99.0)), looping()
     assert 40 < poor.run(Checkpoint(tmp_path)) < 99
     assert (poor.progress.steps, poor.progress.stopped_early) == (3, True)
     assert good.run(Checkpoint(tmp_path)) == unwatched.run(Checkpoint(tmp_path))

@@ -1,3 +1,4 @@
+import dataclasses
 import subprocess
 import sys
 import threading
@@ -8,9 +9,10 @@ import pytest
 import torch
 
 import surrobench as sb
-from surrobench.objectives.architectures.training import cache, features
+from surrobench.objectives.architectures.training import cache, features, step
 from surrobench.objectives.architectures.training.checkpoints import Checkpoint
 from surrobench.objectives.architectures.training.loop import Loop
+from surrobench.objectives.architectures.training.presets import PUBLISHED
 from surrobench.objectives.data import cached
 
 CELL = "Cell(conv3x3, id, conv1x1, avg_pool, zero, conv3x3)"
@@ -137,6 +139,8 @@ def test_a_search_never_depends_on_the_test_split(tiny, tmp_path):
 def test_a_final_training_looks_at_the_test_split_only_at_its_end(tiny, tmp_path, monkeypatch):
     looks = []
     monkeypatch.setattr(Loop, "_score", lambda loop: looks.append(loop.progress.steps) or 90.0)
+    preset, dataset = PUBLISHED["activation"]
+    monkeypatch.setitem(PUBLISHED, "activation", (dataclasses.replace(preset, give_up=(1, 40.0)), dataset))
     objective = tiny("activation", preset="activation", dataset="digits", depth=1, steps=7)
     assert objective.evaluate("UnTopo(UnTopo(umax))").extras["stopped_early"]
     objective.trainer(final=True).train("UnTopo(UnTopo(umax))", 0, Checkpoint(tmp_path / "final"))
@@ -246,3 +250,18 @@ def test_constructing_imports_no_torch_and_reads_no_data(tmp_path):
     script = "import sys, surrobench as sb; sb.objective('train', dataset=sys.argv[1])"
     script += "; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", script, tmp_path / "unread.npz"], check=True)
+
+
+def test_a_first_step_that_overflows_leaves_the_momentum_at_zero():
+    weights = torch.nn.Parameter(torch.ones(1000))
+    optimizer, scaler = step._optimizer([weights], PUBLISHED["addnist"][0]), torch.amp.GradScaler("cpu")
+    scaler.scale(weights.sum() * torch.inf).backward()
+    scaler.step(optimizer)
+    assert (weights == 1).all() and not optimizer.state[weights]["momentum_buffer"].any()
+
+
+def test_a_shortened_activation_protocol_does_not_give_up_early(tiny):
+    result = tiny("activation", preset="activation", dataset="digits", steps=7, depth=1).evaluate(
+        "UnTopo(UnTopo(umax))"
+    )
+    assert result.extras["steps"] == 7 and not result.extras["stopped_early"]
