@@ -105,7 +105,9 @@ class Loop:
             history.codes()[history.pending()],
         )
         with watch.compiled_phase("fit"):
-            observations = Observations.of(history, self.transform, self.reference_point)
+            observations = Observations.of(
+                history, self.transform, self.reference_point, self.settings.clips(self.transform)
+            )
             model = surrogate.fit_model(inputs(observations.codes), observations.y, fit_rng)
             posterior = Posterior(surrogate, history.space, model, observations.scaling)
             if len(pending) and model.gaussian and self.settings.pending == "believer":
@@ -116,4 +118,6 @@ class Loop:
                 model.diagnostics.values["believed"] = len(pending)
         with watch.compiled_phase("search"):
             BatchChooser(surrogate, model, history, observations, self.settings, search_rng).choose(count)
+        if observations.clipped:
+            model.diagnostics.values["clipped"] = observations.clipped
         return posterior, model.diagnostics.as_dict() | {"imputed": int(observations.failed.sum())}

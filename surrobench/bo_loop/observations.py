@@ -11,6 +11,8 @@ from surrobench.core.reference import infer_reference
 from surrobench.core.space import Codes
 from surrobench.surrogates.scaling import Scaling
 
+FENCE, FEWEST_TO_CLIP = 3.0, 8
+
 
 @dataclass(frozen=True)
 class Observations:
@@ -27,10 +29,16 @@ class Observations:
     """For hypervolume, in the units of `y`: one number for each optimised output."""
     scaling: Scaling
     """From the values, or their logarithms, to `y`."""
+    clipped: int
+    """How many points were so bad that they stand at the fence instead."""
 
     @classmethod
     def of(
-        cls, history: History, transform: str | None, reference_point: Sequence[float] | None = None
+        cls,
+        history: History,
+        transform: str | None,
+        reference_point: Sequence[float] | None = None,
+        clip: bool = False,
     ) -> "Observations":
         def signed(values: np.ndarray, floor: np.ndarray | float) -> np.ndarray:
             warped = np.log(np.maximum(values, floor) + LOG_OFFSET) if transform == "log" else values
@@ -40,7 +48,10 @@ class Observations:
         failed = ~np.isfinite(values).all(axis=1)
         # An error of exactly 0 would be an outlier of the logarithms, so it counts as half the least other.
         floor = np.nan_to_num(np.where(values > 0, values, np.inf)[~failed].min(axis=0) / 2, posinf=0)
-        scaling = Scaling.of(good := signed(values[~failed], floor))
+        good = signed(values[~failed], floor)
+        fence = _far_fence(good) if clip else -np.inf
+        clipped = int((good < fence).any(axis=1).sum())
+        scaling = Scaling.of(good := np.maximum(good, fence))
         y = np.empty_like(values)
         y[~failed] = scaled = scaling.apply(good)
         # When all successes are equal, "the worst" would not tell a failure from them.
@@ -51,7 +62,7 @@ class Observations:
             reference[targets] = reference_point
             reference = scaling.apply(signed(reference, 0.0))
         unsigned = Scaling(history.signs * scaling.shift, history.signs * scaling.scale)
-        return cls(history.codes()[~history.pending()], y, failed, reference[targets], unsigned)
+        return cls(history.codes()[~history.pending()], y, failed, reference[targets], unsigned, clipped)
 
     def believing(self, codes: Codes, means: np.ndarray) -> "Observations":
         """The Kriging Believer: pending points are taken to have come out as predicted."""
@@ -59,3 +70,9 @@ class Observations:
         return replace(
             self, codes=np.concatenate([self.codes, codes]), y=np.concatenate([self.y, means]), failed=failed
         )
+
+
+def _far_fence(values: np.ndarray) -> np.ndarray:
+    """Tukey's, on the bad side. A few networks at chance would otherwise set the scale for the rest."""
+    low, high = np.quantile(values, [0.25, 0.75], axis=0)
+    return np.where((high > low) & (len(values) >= FEWEST_TO_CLIP), low - FENCE * (high - low), -np.inf)

@@ -34,17 +34,12 @@ class LoopSettings:
     batching: Literal["greedy", "joint"] = "greedy"
     front: Literal["observed", "predicted"] = "observed"
     pending: Literal["believer", "joint"] = "believer"
+    outliers: Literal["auto", "clip", "keep"] = "auto"
     population: Annotated[int, Field(ge=2, le=4096)] = 200
     generations: Annotated[int, Field(ge=0, le=1000)] = 10
     encoding: EncodingName | None = None
 
     revision: ClassVar[int] = 1
-    added_settings: ClassVar[Mapping[str, Any]] = {
-        "pending": "believer",
-        "population": 200,
-        "generations": 10,
-        "encoding": None,
-    }
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {
             "acquisition": "ei",
@@ -56,6 +51,7 @@ class LoopSettings:
             "discrete": "rounding",
             "batching": "joint",
             "front": "predicted",
+            "outliers": "keep",
         }
     }
 
@@ -72,6 +68,9 @@ class LoopSettings:
                 f"{MAX_JOINT_POINTS}. Lower raw_samples.",
                 "raw_samples",
             )
+
+    def clips(self, transform: str | None) -> bool:
+        return self.outliers == "clip" or (self.outliers == "auto" and transform == "log")
 
     def draws_for(self, objectives: int) -> int:
         """`auto` takes what BoTorch does."""

@@ -113,3 +113,21 @@ def test_particles_and_those_who_ask_draw_jointly_with_pending_points(start, spa
         start(spaces["real"], loop={"pending": "joint"}),
     ):
         assert optimizer.ask() != optimizer.ask() and "believed" not in optimizer.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("settings", "clips"),
+    [
+        ({"transform": "log"}, True),
+        ({}, False),
+        ({"loop": {"outliers": "clip"}}, True),
+        ({"transform": "log", "loop": {"outliers": "keep"}}, False),
+    ],
+)
+def test_how_bad_an_outlier_is_changes_no_proposal_where_outliers_are_clipped(settings, clips, start, spaces):
+    asked = []
+    for worst in (1e3, 1e6):
+        optimizer = start(spaces["real"], **settings)
+        optimizer.tell(spaces["real"].sample(1, 2), [worst])
+        asked.append(optimizer.ask())
+    assert (asked[0] == asked[1]) == clips and ("clipped" in optimizer.diagnostics) == clips

@@ -16,8 +16,8 @@ def digest(**changes):
 
 def test_hashes_are_pinned():
     """A change here makes every user's stored runs start again. Make it only when results have changed."""
-    assert digest() == "122f891ec766350705727553dabb80e6"
-    assert digest(surrogates=["ibnn"], protocol="paper") == "00b14a515fe04ce2a8f4866683738440"
+    assert digest() == "abc5e63ae5ea1c1518f1099761ddc760"
+    assert digest(surrogates=["ibnn"], protocol="paper") == "00922b8245c0993e6fd9c841d84a823d"
     assert digest(surrogates=[], baselines=["random"]) == "b46c9aa176d126c6c9b37c3146e03ffa"
 
 
