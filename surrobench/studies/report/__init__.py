@@ -4,7 +4,7 @@
 blocks of `document`, with words from `text` and figures from `drawing`. `formats` writes them out.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,7 +57,16 @@ def tables(folder: str | Path, *, targets: Targets = ()) -> dict[str, pd.DataFra
     `targets` has values by the objective's label, for the tables of evaluations needed to reach a target.
     """
     sections = compose(read_findings(folder, targets))
-    return {name: table.frame() for name, table in named(Table, sections).items()}
+    return _Tables({name: table.frame() for name, table in named(Table, sections).items()})
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> KeyError:
+    return KeyError(f"There is no {kind} {name!r}. There are: {', '.join(known) or 'none yet'}.")
+
+
+class _Tables(dict[str, pd.DataFrame]):
+    def __missing__(self, name: str) -> pd.DataFrame:
+        raise _unknown("table", name, self)
 
 
 class _Figures(Mapping[str, Figure]):
@@ -67,7 +76,7 @@ class _Figures(Mapping[str, Figure]):
 
     def __getitem__(self, name: str) -> Figure:
         if name not in self._plots:
-            raise KeyError(f"There is no figure {name!r}. There are: {', '.join(self) or 'none yet'}.")
+            raise _unknown("figure", name, self)
         if name not in self._drawn:
             self._drawn[name] = self._plots[name].draw()
         return self._drawn[name]

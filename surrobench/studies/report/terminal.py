@@ -1,6 +1,6 @@
 """The final tables for a terminal. Every string goes in as `Text`, so that none is read as markup."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from surrobench.studies.report.analysis.comparisons import Comparison
-from surrobench.studies.report.analysis.scores import ObjectiveScores
 from surrobench.studies.report.findings import Findings
 from surrobench.studies.report.sections import final, opening
 from surrobench.studies.report.text import notes, reference, verdicts
@@ -19,19 +18,27 @@ def summary(findings: Findings) -> RenderableType:
     """The study's verdict comes last, where it stays on the screen."""
     verdict, alone = findings.verdict, len(findings.objectives) == 1
     return Group(
-        *(part for comparison in verdict.comparisons for part in _section(comparison, alone)),
+        *(
+            part
+            for comparison in verdict.comparisons
+            for part in _section(comparison, alone, findings.targets)
+        ),
         _text(" ".join([verdicts.headline(verdict), *verdicts.details(verdict)]), "bold"),
         *(_text(warning, "yellow") for warning in opening.warnings(findings)),
         Text(),
     )
 
 
-def _section(comparison: Comparison, alone: bool) -> Iterator[RenderableType]:
+def _section(
+    comparison: Comparison, alone: bool, targets: Mapping[str, Sequence[float]]
+) -> Iterator[RenderableType]:
     scores = comparison.scores
     yield Text.assemble(_text(scores.objective.label, "bold"), "  ", _text(notes.description(scores), "dim"))
     if statement := reference.statement(scores):
         yield _text(statement, "dim")
-    yield _table(scores)
+    yield _table([final.final_row(scores, summary, narrow=True) for summary in scores.summaries])
+    if (chosen := targets.get(scores.objective.label)) and (times := final.targets_table(scores, chosen)):
+        yield from (Text(), _text(times.caption, "dim"), _table(times.shown))
     for method in scores.methods:
         if incidents := notes.incidents(method):
             yield _text(f"{method.label}: {', '.join(incidents)}", "yellow")
@@ -42,8 +49,7 @@ def _section(comparison: Comparison, alone: bool) -> Iterator[RenderableType]:
     yield Text()
 
 
-def _table(scores: ObjectiveScores) -> Table:
-    rows = [final.final_row(scores, summary, narrow=True) for summary in scores.summaries]
+def _table(rows: Sequence[Mapping[str, str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, title in enumerate(rows[0]):
         fits = len(title) <= max(len(row[title]) for row in rows)

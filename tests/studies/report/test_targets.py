@@ -1,13 +1,15 @@
 """Targets of the user's own, and methods that cannot be told apart."""
 
 import pytest
+from rich.console import Console
 
 from surrobench.core.errors import InputError
-from surrobench.studies.report import tables
+from surrobench.studies.report import tables, terminal
 from surrobench.studies.report.analysis.gaps import read_targets
 from surrobench.studies.report.findings import read_findings
+from surrobench.studies.report.sections.final import targets_table
 from surrobench.studies.report.text import notes
-from tests.studies.report.stores import store
+from tests.studies.report.stores import Run, facts, store
 
 
 def test_the_users_targets_replace_the_usual_ones_on_their_objective(tmp_path):
@@ -16,6 +18,8 @@ def test_the_users_targets_replace_the_usual_ones_on_their_objective(tmp_path):
     assert found["targets-f"][["value", "runs_at_target"]].to_numpy().tolist() == [[3, 1], [0.5, 0]]
     assert found["targets-f"]["median_evaluations"][0] == 2
     assert found["targets-g"]["target"][0] == "50% of the gap"
+    with pytest.raises(KeyError, match=r"no table 'targets-F'. There are: .*targets-f"):
+        found["targets-F"]
 
 
 def test_targets_may_be_text():
@@ -24,6 +28,7 @@ def test_targets_may_be_text():
         "g": [2],
     }
     assert read_targets(["0.5"], ["f"]) == {"f": [0.5]}
+    assert read_targets(None, ["f"]) == {}
 
 
 @pytest.mark.parametrize(
@@ -46,3 +51,16 @@ def test_methods_with_the_same_runs_are_pointed_out(tmp_path):
     assert list(notes.warnings(read_findings(tmp_path).objectives[0])) == [
         "a and b have the same best at every evaluation of every seed."
     ]
+
+
+def test_the_terminal_shows_the_users_targets_and_warns_of_noise(tmp_path):
+    store(tmp_path, {("f", "gp"): [Run([5, 3, 1], true=[5, 2, 4])]}, 3)
+    with (console := Console(width=300)).capture() as printed:
+        console.print(terminal.summary(read_findings(tmp_path, ["2"])))
+    assert all(part in printed.get() for part in ("≤ 2", "2 (1/1)", "can lose a target again"))
+
+
+def test_a_hypervolume_of_zero_is_no_target(tmp_path):
+    runs = {("f", "random"): [[[9, 9], [8, 9]]], ("f", "gp"): [[[9, 9], [1, 1]]]}
+    store(tmp_path, runs, 2, {"f": facts("minimize", "minimize", reference=(5, 5))})
+    assert targets_table(read_findings(tmp_path).objectives[0]).data["value"].min() == 8

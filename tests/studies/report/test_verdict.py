@@ -10,14 +10,18 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from surrobench.studies.report.analysis.gaps import measure_gap
-from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
+from surrobench.studies.report.analysis.scores import SECONDS, MethodScores, ObjectiveScores
 from surrobench.studies.report.analysis.standings import groups, rank_methods
 from surrobench.studies.report.analysis.verdict import judge, judge_harshly
+from surrobench.studies.report.findings import Findings
+from surrobench.studies.report.sections import across
 from surrobench.studies.report.text import verdicts
 from surrobench.studies.store.outline import StoredCell, StoredObjective
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-DONE = {seeds: pd.DataFrame({"state": ["done"] * seeds}) for seeds in range(1, 21)}
+DONE = {
+    seeds: pd.DataFrame({"state": ["done"] * seeds} | dict.fromkeys(SECONDS, 0.0)) for seeds in range(1, 21)
+}
 
 
 def study(values, optimum=None, direction="minimize", size=None):
@@ -25,7 +29,8 @@ def study(values, optimum=None, direction="minimize", size=None):
 
     def method(index, best):
         best = np.array(best, dtype=float).reshape(len(best), -1)
-        cell = StoredCell(index, "abcdefgh"[index], best.shape[1], {"initial": 1, "kind": "surrogate"})
+        details = {"initial": 1, "kind": "surrogate", "clock": "rounds"}
+        cell = StoredCell(index, "abcdefgh"[index], best.shape[1], details)
         return MethodScores(cell, DONE[len(best)], best)
 
     return [
@@ -51,7 +56,10 @@ def test_identical_methods_on_15_objectives_give_a_winner_at_most_5_times_in_100
     uncorrected = [v for v in found if any(test.better for each in v.comparisons for test in each.final)]
     assert len(uncorrected) > 2 * len(named)
     for verdict in (verdict for verdict in uncorrected if not verdict.names_a_winner):
-        assert verdicts.headline(verdict) == "Over the 15 objectives, no difference is significant."
+        assert (
+            verdicts.headline(verdict)
+            == "In final score over the 15 objectives, no difference is significant."
+        )
         assert verdicts.details(verdict) == ["No single objective has an outright winner."]
         assert any(map(verdicts.correction, verdict.comparisons))
 
@@ -59,7 +67,7 @@ def test_identical_methods_on_15_objectives_give_a_winner_at_most_5_times_in_100
 def test_a_small_edge_on_every_objective_is_found_though_no_single_one_shows_it():
     values = noise(15, 3, 20) - np.array([0, 0.5, 0])[:, None]
     verdict = judge(study(values))
-    assert verdicts.headline(verdict) == "Over the 15 objectives, b beats a and c."
+    assert verdicts.headline(verdict) == "In final score over the 15 objectives, b beats a and c."
     chances = [np.mean(values[:, 1, :, None] < values[:, rival, None]) for rival in (0, 2)]
     margin, places = verdicts.details(verdict)
     assert f"A run of b ends better than a run of {'ac'[np.argmin(chances)]}, its closest rival, 6" in margin
@@ -73,7 +81,7 @@ def test_a_small_edge_on_every_objective_is_found_though_no_single_one_shows_it(
 
 def test_opposite_winners_are_named_by_objective_and_not_overall():
     verdict = judge(study(noise(4, 2, 12) + 9 * np.array([[0, 1], [1, 0], [0, 0], [0, 0]])[..., None]))
-    assert verdicts.headline(verdict) == "Over the 4 objectives, no difference is significant."
+    assert verdicts.headline(verdict) == "In final score over the 4 objectives, no difference is significant."
     assert verdicts.details(verdict) == [
         "Objective by objective, a wins outright on f0; b on f1. The other 2 have no outright winner."
     ]
@@ -123,13 +131,48 @@ def test_a_race_is_corrected_for_having_two_measures():
 
 def test_a_method_that_wins_by_failing_on_its_hard_seeds_is_flagged():
     values = noise(2, 2, 20) + np.array([[0], [5]])
-    assert judge_harshly(study(values)) is None
+    assert judge_harshly(judge(study(values))) is None
     for failures, flagged in ((1, False), (10, True)):
         values[:, 0, :failures] = np.nan
         verdict = judge(study(values))
-        assert verdicts.headline(verdict) == "Over the 2 objectives, a beats b."
-        warning = " ".join(verdicts.sensitivity(verdict, judge_harshly(study(values))))
-        assert warning.endswith("“Over the 2 objectives, no difference is significant.”") == flagged
+        assert verdicts.headline(verdict) == "In final score over the 2 objectives, a beats b."
+        warning = " ".join(verdicts.sensitivity(verdict, judge_harshly(verdict)))
+        assert (
+            warning.endswith("“In final score over the 2 objectives, no difference is significant.”")
+            == flagged
+        )
+
+
+def test_a_finding_is_stated_over_the_objectives_that_its_test_used():
+    values = noise(3, 3, 12) + np.array([[0], [50], [99]])
+    values[1:, 0] = np.nan
+    findings = Findings("study", study(values), None)
+    assert verdicts.headline(findings.verdict) == (
+        "In final score over the 3 objectives, b beats c; "
+        "on the 1 of 3 objectives where they have scores in common, a beats b and c."
+    )
+    assert "f1 (without a)" in " ".join(verdicts.details(findings.verdict))
+    assert across.critical_difference(findings, findings.standings).caption.endswith("objectives: a.")
+
+
+def test_a_finding_on_one_objective_is_told_and_not_denied():
+    values = noise(3, 4, 14) + np.array([[0], [0], [0], [99]])
+    values[:2, :2] += 9 * np.array([[-1, 1], [1, -1]])[..., None]
+    values[:2, 2] -= 9
+    values[2, :2] = 0
+    verdict = judge(study(values))
+    assert "no other difference" not in verdicts.headline(verdict)
+    assert "In final best on f1, b and c each beat a." in verdicts.details(verdict)
+
+
+@pytest.mark.parametrize(("objectives", "seeds"), [(1, 7), (2, 8)])
+def test_a_method_that_always_fails_is_no_rival_and_changes_no_finding(objectives, seeds):
+    values = noise(objectives, 4, seeds) + np.array([[0], [50], [99], [np.nan]])
+    verdict = judge(study(values))
+    assert verdicts.headline(verdict).endswith(", a beats b and c.")
+    assert verdicts.details(verdict)[-1].startswith("d could not be tested")
+    assert "d could not be tested" in verdicts.on_objective(verdict.comparisons[0])
+    assert not list(verdicts.sensitivity(verdict, judge_harshly(verdict)))
 
 
 @pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from surrobench.studies.report.analysis.bootstrap import Interval
 from surrobench.studies.report.analysis.statistics import Estimate
-from surrobench.studies.report.text.wording import bracketed, p_value, plus_minus
+from surrobench.studies.report.text.wording import bracketed, by_name, p_value, plus_minus
 
 
 @pytest.mark.parametrize(
@@ -48,3 +48,7 @@ def test_a_p_value_is_not_rounded_across_the_level():
 )
 def test_an_interval_is_rounded_by_its_width(interval, text):
     assert bracketed(interval) == text
+
+
+def test_a_label_that_reads_as_several_is_quoted():
+    assert by_name(["hwl", "hwl, 8 workers", "this and that"]) == "hwl, “hwl, 8 workers” and “this and that”"

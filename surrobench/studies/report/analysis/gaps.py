@@ -13,7 +13,7 @@ from surrobench.studies.report.analysis.statistics import LARGEST, Arrival, arri
 
 SHARES = (0.5, 0.9, 0.99)
 """The shares of the gap whose closing is a target."""
-Targets: TypeAlias = Mapping[str, float | Sequence[float]] | Sequence[str]
+Targets: TypeAlias = Mapping[str, float | Sequence[float]] | Sequence[str] | None
 """Values by the objective's label, or texts `LABEL=VALUE`. With one objective, `VALUE` is enough."""
 
 
@@ -68,11 +68,15 @@ def targets(scores: ObjectiveScores) -> Sequence[Target]:
     sign, gap = scores.objective.sign, measure_gap(scores)
     baselines = [m for m in scores.methods if m.cell.details["kind"] == "baseline" and m.scored.any()]
     medians = [Target(f"Median of {m.label}", float(np.median(m.best[m.scored, -1]))) for m in baselines[:1]]
+    if scores.by_hypervolume:  # any success at all has a hypervolume of 0
+        medians = [target for target in medians if target.value > 0]
     shares = [Target(f"{s:.0%} of the gap", sign * (gap.top - (1 - s) * gap.size)) for s in SHARES]
     return medians + (shares if gap.size else [])
 
 
 def read_targets(given: Targets, labels: Sequence[str]) -> dict[str, list[float]]:
+    if given is None:
+        return {}
     if isinstance(given, Mapping):
         pairs = [(label, value) for label, values in given.items() for value in _several(values)]
     else:  # a swept label has an equals sign of its own

@@ -23,6 +23,11 @@ from surrobench.studies.store.reference import NoReference
 SECONDS = (*PHASES, "evaluation_seconds")
 
 
+def complete_states(cell: StoredCell) -> list[str]:
+    """Those in which a run may be scored. On the real clock, time is a budget like the other."""
+    return ["done", "exhausted", *["out_of_time"] * (cell.clock == "real")]
+
+
 @dataclass(frozen=True, eq=False)
 class MethodScores:
     """One method's runs on one objective. Each table has a row for every seed, in order."""
@@ -52,8 +57,7 @@ class MethodScores:
 
     @cached_property
     def complete(self) -> np.ndarray:
-        by_time = ["out_of_time"] * (self.cell.clock == "real")  # there, time is a budget like the other
-        return self.runs["state"].isin(["done", "exhausted", *by_time]).to_numpy()
+        return self.runs["state"].isin(complete_states(self.cell)).to_numpy()
 
     @cached_property
     def succeeded(self) -> np.ndarray:

@@ -54,9 +54,16 @@ class Verdict:
 
 
 def judge(objectives: Sequence[ObjectiveScores]) -> Verdict:
-    """Test everything. Half of the level goes to the pooled tests, and half to all the others."""
+    return _corrected(_test_all(objectives))
+
+
+def _test_all(objectives: Sequence[ObjectiveScores]) -> Verdict:
     comparisons = [compare(scores) for scores in objectives]
-    draft = Verdict(comparisons, _pool_all(comparisons) if len(comparisons) > 1 else [])
+    return Verdict(comparisons, _pool_all(comparisons) if len(comparisons) > 1 else [])
+
+
+def _corrected(draft: Verdict) -> Verdict:
+    """Half of the level goes to the pooled tests, and half to all the others."""
     tests = draft.tests
     pooled = np.array([isinstance(test, PooledTest) for test in tests], dtype=bool)
     weights = 1 / np.where(pooled, pooled.sum(), (~pooled).sum()) if pooled.any() else None
@@ -65,12 +72,20 @@ def judge(objectives: Sequence[ObjectiveScores]) -> Verdict:
     def corrected(family: list[AnyContest]) -> list[AnyContest]:
         return [replace(test, p_study=adjusted.get(test, np.nan)) for test in family]
 
-    comparisons = [Comparison(c.scores, corrected(c.final), corrected(c.mean_regret)) for c in comparisons]
-    parts = _by_pair(comparisons)
-    return Verdict(
-        comparisons,
-        [replace(t, p_adjusted=t.p_study, parts=parts[t.a, t.b]) for t in corrected(draft.pooled)],
-    )
+    comparisons = [
+        Comparison(c.scores, corrected(c.final), corrected(c.mean_regret)) for c in draft.comparisons
+    ]
+    # Sharing the parts with the comparisons, where possible, saves resampling them twice.
+    renewed = {
+        old: new
+        for before, after in zip(draft.comparisons, comparisons, strict=True)
+        for old, new in zip(before.final, after.final, strict=True)
+    }
+    overall = [
+        replace(test, p_adjusted=test.p_study, parts=[renewed.get(part, part) for part in test.parts])
+        for test in corrected(draft.pooled)
+    ]
+    return Verdict(comparisons, overall)
 
 
 def _by_pair(comparisons: list[Comparison]) -> dict[tuple[str, str], list[PairedTest]]:
@@ -99,17 +114,31 @@ def _pool(a: str, b: str, parts: list[PairedTest], seeds: int) -> PooledTest:
     return PooledTest(a=a, b=b, ranks=signed_rank(gains, losses), parts=parts)
 
 
-def judge_harshly(objectives: Sequence[ObjectiveScores]) -> Verdict | None:
-    """The verdict if each run that ended without a score had the worst one. None if there is no such run."""
+def judge_harshly(verdict: Verdict) -> Verdict | None:
+    """The verdict if each run that ended without a score had the worst one. None if there is no such run.
+
+    It makes the same tests and no others, or findings would fall to a larger correction alone.
+    """
+    objectives = [comparison.scores for comparison in verdict.comparisons]
     scoring = [scores for scores in objectives if not np.isnan(scores.worst)]
     if not any(method.lost.any() for scores in scoring for method in scores.methods):
         return None
-    return judge(
+    draft = _test_all(
         [
             replace(s, methods=tuple(_charged(m, s.worst) for m in s.methods)) if s in scoring else s
             for s in objectives
         ]
     )
+    comparisons = [
+        Comparison(harsh.scores, _only(harsh.final, real.final), _only(harsh.mean_regret, real.mean_regret))
+        for harsh, real in zip(draft.comparisons, verdict.comparisons, strict=True)
+    ]
+    return _corrected(Verdict(comparisons, _only(draft.pooled, verdict.pooled)))
+
+
+def _only(harsh: list[AnyContest], real: list[AnyContest]) -> list[AnyContest]:
+    """A test that could not be made stays unmade."""
+    return [new if old.pairs else old for new, old in zip(harsh, real, strict=True)]
 
 
 def _charged(method: MethodScores, worst: float) -> MethodScores:

@@ -20,19 +20,19 @@ def file_stem(kind: str, label: str) -> str:
     return "-".join(filter(None, (kind, slug, mark)))
 
 
-def replace_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
-    """Write these files, and remove the last report's others unless they have been edited since."""
+def replace_files(folder: Path, contents: Mapping[str, str | bytes], manifest: str = MANIFEST) -> None:
+    """Write these files, and remove the manifest's others unless they have been edited since."""
     encoded = {
         n: c if isinstance(c, bytes) else c.encode(errors="backslashreplace") for n, c in contents.items()
     }
     try:
         folder.mkdir(exist_ok=True)
-        earlier = _read_manifest(folder)
+        earlier = _read_manifest(folder / manifest)
         for path in folder.iterdir():
             stale = path.name in earlier and path.name not in encoded and path.is_file()
             if stale and _digest(path.read_bytes()) == earlier[path.name]:
                 path.unlink(missing_ok=True)
-        _write(folder / MANIFEST, json.dumps({name: _digest(c) for name, c in encoded.items()}).encode())
+        _write(folder / manifest, json.dumps({name: _digest(c) for name, c in encoded.items()}).encode())
         for name, content in encoded.items():
             _write(folder / name, content)
     except OSError as error:
@@ -42,9 +42,9 @@ def replace_files(folder: Path, contents: Mapping[str, str | bytes]) -> None:
         ) from None
 
 
-def _read_manifest(folder: Path) -> dict[str, str]:
+def _read_manifest(path: Path) -> dict[str, str]:
     try:
-        return dict(json.loads((folder / MANIFEST).read_bytes()))
+        return dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, TypeError, ValueError):
         return {}  # nothing is then known to be ours, so nothing is removed
 

@@ -15,7 +15,14 @@ from surrobench.studies.report.findings import Findings
 from surrobench.studies.report.sections import cost, pairs
 from surrobench.studies.report.sections.final import with_incidents
 from surrobench.studies.report.text import verdicts
-from surrobench.studies.report.text.wording import bracketed, counted, listed, shortened, some_of
+from surrobench.studies.report.text.wording import (
+    bracketed,
+    by_name,
+    counted,
+    quoted,
+    shortened,
+    some_of,
+)
 
 
 def sections(findings: Findings) -> Iterator[Section]:
@@ -42,9 +49,12 @@ def critical_difference(findings: Findings, standings: Standings) -> Plot:
         if joined
         else "Every two methods differ significantly, so no bar joins any."
     )
+    caption = (
+        f"Mean final rank over {counted(len(standings.strata), 'objective')}, with 95% intervals. {bars}"
+    )
     return Plot(
         "critical_difference",
-        f"Mean final rank over {counted(len(standings.strata), 'objective')}, with 95% intervals. {bars}",
+        " ".join([caption, *_left_out(findings, standings)]),
         partial(draw_critical_difference, ranks, joined, findings.styles),
     )
 
@@ -65,8 +75,8 @@ def _plots(findings: Findings, standings: Standings) -> Iterator[Plot]:
     )
     yield Plot(
         "improvement",
-        f"The probability that a run of {first}, which ranks first, ends better than a run of each other "
-        "method, with 95% stratified bootstrap intervals.",
+        f"The probability that a run of {quoted(first)}, which ranks first, ends better than a run of each "
+        "other method, with 95% stratified bootstrap intervals.",
         partial(
             draw_intervals,
             verdicts.chances(findings.verdict, first),
@@ -110,18 +120,23 @@ def _standings_table(findings: Findings, standings: Standings) -> Table:
     return with_incidents(Table("standings", caption, records(data), shown), cells)
 
 
-def _notes(findings: Findings, standings: Standings) -> Iterator[str]:
-    strata, ranked = standings.strata, {standing.method for standing in standings.methods}
+def _left_out(findings: Findings, standings: Standings) -> Iterator[str]:
+    ranked = {standing.method for standing in standings.methods}
     if methods := [label for label in findings.styles if label not in ranked]:
-        yield f"Left out of these ranks, for want of scored runs on the same objectives: {listed(methods)}."
-    used = [stratum.scores for stratum in strata]
+        yield f"Left out of these ranks, for want of scored runs on the same objectives: {by_name(methods)}."
+    used = [stratum.scores for stratum in standings.strata]
     if absent := [scores.objective.label for scores in findings.objectives if scores not in used]:
-        yield f"Left out, since no seed there is scored for all of these methods: {listed(absent)}."
+        yield f"Left out, since no seed there is scored for all of these methods: {by_name(absent)}."
+
+
+def _notes(findings: Findings, standings: Standings) -> Iterator[str]:
+    strata = standings.strata
+    yield from _left_out(findings, standings)
     if any(not stratum.seeds.all() for stratum in strata):
         yield "A seed counts on an objective only where all of these methods have scored it."
     if cut := [s.scores.objective.label for s in strata if any(m.cell.budget > s.budget for m in s.methods)]:
         yield f"Budgets differ on {some_of(cut, 'objective')}, where all methods are scored at the smallest."
-    if found := [scores.objective.label for scores in used if not measure_gap(scores).stated]:
+    if found := [s.scores.objective.label for s in strata if not measure_gap(s.scores).stated]:
         yield (
             f"On {some_of(found, 'objective')}, regret is from the best value that any scored run found, for "
             "want of a known optimum. A further method can move it."

@@ -14,7 +14,7 @@ from surrobench.studies.report.document import Block, Gallery, Plot, Table, Text
 from surrobench.studies.report.drawing import architectures as drawing
 from surrobench.studies.report.drawing.styles import Style
 from surrobench.studies.report.formats.files import file_stem
-from surrobench.studies.report.text.wording import bracketed, listed, number, plus_minus
+from surrobench.studies.report.text.wording import bracketed, by_name, listed, number, plus_minus
 from surrobench.studies.store.annexes import SIZES, grammar_of
 
 _EXTRAS = {"test_error": "Its test error", "parameters": "Its parameters", "operations": "Its operations"}
@@ -42,7 +42,7 @@ def _best(scores: ObjectiveScores, proposals: Mapping[str, Proposals]) -> Iterat
     objective = scores.objective
     best = max((own.best for own in proposals.values()), key=lambda best: objective.signs[0] * best.value)
     finders = [label for label, own in proposals.items() if own.best.term == best.term]
-    origin = f"was found by {listed(finders)}" if best.step else "was in an initial design"
+    origin = f"was found by {by_name(finders)}" if best.step else "was in an initial design"
     facts = (
         f"The best architecture of any run {origin}. Its {_error_name(scores)} is {number(best.value, 4)}."
     )

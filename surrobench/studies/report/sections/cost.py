@@ -10,7 +10,7 @@ from surrobench.studies.report.drawing.rows import draw_phases
 from surrobench.studies.report.drawing.styles import Style
 from surrobench.studies.report.formats.files import file_stem
 from surrobench.studies.report.sections.final import seeds_of
-from surrobench.studies.report.text.wording import MISSING, listed, number
+from surrobench.studies.report.text.wording import MISSING, by_name, number
 
 _PHASES = {phase: phase.removesuffix("_seconds").capitalize() for phase in SECONDS}
 _TIMES = {
@@ -44,7 +44,7 @@ def _timed_plots(scores: ObjectiveScores, styles: Mapping[str, Style]) -> Iterat
             yield Plot(
                 file_stem(kind, scores.objective.label),
                 f"{measure} against {meaning}. A curve starts when all its runs have a value, and ends with "
-                "the slowest." + (f" There is no such time for {listed(absent)}." if absent else ""),
+                "the slowest." + (f" There is no such time for {by_name(absent)}." if absent else ""),
                 partial(draw_timed, scores, styles, kind, f"{axis} (log scale)"),
             )
 

@@ -134,6 +134,10 @@ def targets_table(scores: ObjectiveScores, chosen: Sequence[float] = ()) -> Tabl
     caption = (
         "Median evaluations to reach each target, and in brackets the runs that did. “>” gives a lower bound."
     )
+    if any(method.added_noise for method in scores.methods):
+        caption += (
+            " This counts the first time a run gets there: under added noise, it can lose a target again."
+        )
     if not chosen:
         caption += (
             " The gap is from the initial design's median best to the best known value. "

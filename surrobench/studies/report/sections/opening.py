@@ -49,7 +49,7 @@ def warnings(findings: Findings) -> Iterator[str]:
         )
     yield from verdicts.too_few_seeds(verdict)
     if verdict.names_a_winner:
-        yield from verdicts.sensitivity(verdict, judge_harshly(findings.objectives))
+        yield from verdicts.sensitivity(verdict, judge_harshly(verdict))
     if len(findings.objectives) == 1:
         if not any(verdicts.too_few_seeds(verdict)):
             yield from notes.too_few_seeds(verdict.comparisons[0])

@@ -9,7 +9,7 @@ from surrobench.studies.report.drawing.canvas import lacks_glyphs
 from surrobench.studies.report.findings import Findings
 from surrobench.studies.report.sections import final, pairs
 from surrobench.studies.report.text.protocol import methods_paragraph
-from surrobench.studies.report.text.wording import listed
+from surrobench.studies.report.text.wording import by_name
 
 _SCORING = (
     "A run is scored once it has reached its budget or exhausted its space, with at least one successful "
@@ -25,8 +25,8 @@ _HYPERVOLUME = (
 )
 _TESTS = (
     "One method beats another when the corrected p-value is at most 0.05, and wins outright when it beats "
-    "every other. A difference that is not significant is no evidence that two methods are equal. The tests "
-    "speak of these objectives, and not of others like them."
+    "every other that could be tested. A difference that is not significant is no evidence that two methods "
+    "are equal. The tests speak of these objectives, and not of others like them."
 )
 
 
@@ -42,7 +42,7 @@ def _blocks(findings: Findings) -> Iterator[Block]:
     names = [*findings.styles, *(name for scores in objectives for name in scores.objective.output_names)]
     if foreign := [name for name in dict.fromkeys(names) if lacks_glyphs(name)]:
         yield Text(
-            f"The PDFs' font lacks some characters of {listed(foreign)}, and shows boxes for them. "
+            f"The PDFs' font lacks some characters of {by_name(foreign)}, and shows boxes for them. "
             "The SVG files have them as text.",
             "warning",
         )
@@ -66,14 +66,14 @@ def _settings_table(findings: Findings) -> Table:
     for (order, label, kind, settings), places in sorted(users.items(), key=lambda item: item[0][0]):
         varies = sum(key[:2] == (order, label) for key in users) > 1
         objectives, methods = (list(dict.fromkeys(side)) for side in zip(*places, strict=True))
-        where = f"For {listed(methods)} on" if order == 2 else "On"
+        where = f"For {by_name(methods)} on" if order == 2 else "On"
         data.append(
             {"label": label, "type": kind, "settings": settings}
             | {"objectives": json.dumps(objectives), "methods": json.dumps(methods)}
         )
         text = ", ".join(f"{name}: {_shown(value)}" for name, value in json.loads(settings).items()) or "none"
         shown.append(
-            {"Label": label, "Type": kind, "Settings": f"{where} {listed(objectives)}: " * varies + text}
+            {"Label": label, "Type": kind, "Settings": f"{where} {by_name(objectives)}: " * varies + text}
         )
     caption = "The settings as resolved, defaults included. A file is given by the digest of its content."
     return Table("settings", caption, records(data), shown, labels=2, remarks=True)

@@ -9,7 +9,7 @@ from surrobench.studies.report.analysis.comparisons import Comparison
 from surrobench.studies.report.analysis.scores import ObjectiveScores
 from surrobench.studies.report.analysis.why.forecasts import HELD_OUT, NEW_POINTS, Quality, clear_orders
 from surrobench.studies.report.text.notes import causes
-from surrobench.studies.report.text.wording import counted, listed
+from surrobench.studies.report.text.wording import by_name, counted, listed, quoted
 
 UNMIXED_SHARE = 0.25
 """Of a sampler's fits, from which its mixing is a likely cause of poor intervals."""
@@ -26,7 +26,7 @@ def suggestions(comparison: Comparison) -> Iterator[str]:
             said[0] = f"For {scores.objective.output_names[output]}: {said[0][0].lower()}{said[0][1:]}"
         yield from [" ".join(said)] if said else []
     unmixed = [
-        f"{share:.0%} of the fits of {method.label}"
+        f"{share:.0%} of the fits of {quoted(method.label)}"
         for method in scores.methods
         if method.mixing
         and (share := (method.mixing.unmixed_fits or 0) / method.mixing.sampled_fits) >= UNMIXED_SHARE
@@ -43,9 +43,7 @@ def _calibration(scores: ObjectiveScores, output: int) -> Iterator[str]:
         for sign, fault in _FAULTS.items():
             if faulty := {label: own for label, own in qualities.items() if own.miscalibration == sign}:
                 subject = "Those" if clauses else f"the {LEVEL:.0%} intervals"
-                clauses.append(
-                    f"{subject} of {listed(list(faulty))} cover {_coverage(faulty.values())}: {fault}."
-                )
+                clauses.append(f"{subject} of {by_name(faulty)} cover {_coverage(faulty.values())}: {fault}.")
         if not clauses and any(own.seeds > 1 for own in qualities.values()):
             clauses.append(
                 f"the {LEVEL:.0%} intervals cover {_coverage(qualities.values())}, and none is clearly off."
@@ -72,8 +70,9 @@ def _order(comparison: Comparison, output: int) -> Iterator[str]:
         return
     best, worst = max(clear, key=lambda pair: clear[pair])
     yield (
-        f"The held-out points are ordered better by {best} than by {worst} (τ of {taus[best]:z.2f} against "
-        f"{taus[worst]:z.2f}){', which is the widest clear gap' * (len(taus) > 2)}."
+        f"The held-out points are ordered better by {quoted(best)} than by {quoted(worst)} "
+        f"(τ of {taus[best]:z.2f} against {taus[worst]:z.2f})"
+        f"{', which is the widest clear gap' * (len(taus) > 2)}."
     )
     outcomes = (test.outcome(study_wide=True) for test in comparison.final)
     yield from _beside_the_tests([pair for pair in outcomes if pair and set(pair) <= set(taus)], clear)
@@ -85,7 +84,7 @@ def _beside_the_tests(pairs: list[tuple[str, str]], clear: Container[tuple[str, 
     if len(pairs) == 1 and agree + differ:
         ((winner, loser),) = pairs
         how = "which may be why it beats" if agree else "and yet it beats"
-        yield f"{winner} orders them {'better' if agree else 'worse'}, {how} {loser}."
+        yield f"{quoted(winner)} orders them {'better' if agree else 'worse'}, {how} {quoted(loser)}."
     elif len(pairs) > 1:
         yield (
             f"Of the {len(pairs):,} pairs in which one surrogate beats another, the winner orders them "
@@ -106,7 +105,7 @@ def failures(scores: ObjectiveScores) -> Iterator[str]:
 def notes(scores: ObjectiveScores) -> Iterator[str]:
     methods = [method for method in scores.methods if method.forecasts.quality]
     if silent := [method.label for method in methods if not method.forecasts.noise_stated]:
-        yield f"{listed(silent)}: no noise variance was stated, so the scores assume no noise."
+        yield f"{by_name(silent)}: no noise variance was stated, so the scores assume no noise."
     if failed := max((method.forecasts.held_out_failures for method in methods), default=0):
         yield f"The held-out set leaves out {counted(failed, 'point')} whose evaluation failed."
     if len({method.cell.budget for method in methods}) > 1:

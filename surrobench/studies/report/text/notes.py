@@ -10,7 +10,7 @@ from surrobench.studies.report.analysis.comparisons import Comparison
 from surrobench.studies.report.analysis.scores import MethodScores, ObjectiveScores
 from surrobench.studies.report.analysis.statistics import LEVEL, holm, pairs_needed, smallest_p_value
 from surrobench.studies.report.text import reference, rescues
-from surrobench.studies.report.text.wording import counted, listed, number
+from surrobench.studies.report.text.wording import by_name, counted, listed, number
 
 MAX_CAUSES = 3
 FEWEST_TWIN_SEEDS = 3
@@ -86,7 +86,7 @@ def _twins(scores: ObjectiveScores) -> Iterator[str]:
     for twins in (methods for methods in alike.values() if len(methods) > 1):
         unstarted = {"random", "evolution"} <= {method.cell.details["type"] for method in twins}
         yield (
-            f"{listed([method.label for method in twins])} have the same {scores.measure} at every "
+            f"{by_name(method.label for method in twins)} have the same {scores.measure} at every "
             "evaluation of every seed."
             + " Evolution is random until its population is full: raise the budget, or lower “population”."
             * unstarted
@@ -112,7 +112,7 @@ def notes(scores: ObjectiveScores) -> Iterator[str]:
             *_on_failures(method),
         ):
             labels.setdefault(remark, []).append(method.label)
-    yield from (f"{listed(names)}: {remark}" for remark, names in labels.items())
+    yield from (f"{by_name(names)}: {remark}" for remark, names in labels.items())
 
 
 def _on_scoring(scores: ObjectiveScores) -> Iterator[str]:
@@ -137,7 +137,7 @@ def _on_test_errors(scores: ObjectiveScores) -> Iterator[str]:
         if summary.best and summary.method.test_errors is not None and not summary.test_error
     ]
     if partial:
-        yield f"{listed(partial)}: no test error is shown, since some scored runs' chosen points have none."
+        yield f"{by_name(partial)}: no test error is shown, since some scored runs' chosen points have none."
 
 
 def _on_curve(method: MethodScores) -> Iterator[str]:

@@ -1,15 +1,15 @@
 """Who beats whom in one family of tests, in a few words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from surrobench.studies.report.analysis.comparisons import Contest
-from surrobench.studies.report.text.wording import listed, some_of
+from surrobench.studies.report.text.wording import by_name, quoted, some_of
 
 MAX_LEADERS = 3
 """Of more unbeaten methods than this, only those that beat the most are named."""
 
 
-def _beaten(tests: Sequence[Contest], study_wide: bool) -> dict[str, list[str]]:
+def _beaten(tests: Iterable[Contest], study_wide: bool) -> dict[str, list[str]]:
     beaten: dict[str, list[str]] = {}
     for test in tests:
         if outcome := test.outcome(study_wide=study_wide):
@@ -17,27 +17,50 @@ def _beaten(tests: Sequence[Contest], study_wide: bool) -> dict[str, list[str]]:
     return beaten
 
 
+def _tested(tests: Sequence[Contest]) -> set[str]:
+    return {label for test in tests if test.pairs for label in (test.a, test.b)}
+
+
 def _rivals(tests: Sequence[Contest]) -> int:
-    return len({label for test in tests for label in (test.a, test.b)}) - 1
+    return len(_tested(tests)) - 1
+
+
+def untested(tests: Sequence[Contest]) -> list[str]:
+    """The methods that have no scored seed in common with any other."""
+    tested, labels = _tested(tests), (label for test in tests for label in (test.a, test.b))
+    return [label for label in dict.fromkeys(labels) if label not in tested]
+
+
+def wins(tests: Iterable[Contest]) -> str:
+    """What these tests find study-wide, with no claim about any other."""
+    winners: dict[tuple[str, ...], list[str]] = {}
+    for winner, losers in _beaten(tests, True).items():
+        winners.setdefault(tuple(losers), []).append(winner)
+    return ", while ".join(_beat(group, losers) for losers, group in winners.items())
+
+
+def _beat(winners: Sequence[str], losers: Sequence[str]) -> str:
+    verb = "beats" if len(winners) == 1 else "each beat"
+    return f"{some_of(winners, 'method')} {verb} {some_of(losers, 'method')}"
 
 
 def outright(tests: Sequence[Contest], study_wide: bool = True) -> str | None:
-    """The method that beats every other."""
+    """The method that beats every other that could be tested."""
     rivals = _rivals(tests)
     return next((best for best, losers in _beaten(tests, study_wide).items() if len(losers) == rivals), None)
 
 
-def finding(tests: Sequence[Contest], study_wide: bool) -> str:
+def finding(tests: Sequence[Contest], study_wide: bool, *, complete: bool = True) -> str:
+    """`complete` is whether these tests find all that there is to tell."""
     beaten = _beaten(tests, study_wide)
     if not beaten:
         return "no difference is significant"
     if (winner := outright(tests, study_wide)) is not None:
-        return f"{winner} beats {listed(beaten[winner]) if _rivals(tests) <= 2 else 'every other method'}"
+        everyone = f"every other method{' tested' * bool(untested(tests))}"
+        return f"{quoted(winner)} beats {by_name(beaten[winner]) if _rivals(tests) <= 2 else everyone}"
     all_losers = list(dict.fromkeys(loser for losers in beaten.values() for loser in losers))
     if len(all_losers) <= 2 and all(len(losers) == len(all_losers) for losers in beaten.values()):
-        winners = some_of(list(beaten), "method")
-        verb = "beats" if len(beaten) == 1 else "each beat"
-        return f"{winners} {verb} {listed(all_losers)}, and no other difference is significant"
+        return _beat(list(beaten), all_losers) + ", and no other difference is significant" * complete
     counts = {winner: len(losers) for winner, losers in beaten.items() if winner not in all_losers}
     if not counts:
         return "every method that beats one loses to another"
@@ -49,5 +72,5 @@ def finding(tests: Sequence[Contest], study_wide: bool) -> str:
         f"{'at least ' * (len(set(counts.values())) > 1)}{min(counts.values())} of the other {_rivals(tests)}"
     )
     if len(counts) == 1:
-        return f"{listed(list(counts))} beats {share} and loses to none"
-    return f"{listed(list(counts))} each beat {share} and lose to none"
+        return f"{by_name(counts)} beats {share} and loses to none"
+    return f"{by_name(counts)} each beat {share} and lose to none"

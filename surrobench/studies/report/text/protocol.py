@@ -11,7 +11,7 @@ from surrobench.studies.report.analysis.statistics import LEVEL
 from surrobench.studies.report.analysis.verdict import Verdict
 from surrobench.studies.report.analysis.why.forecasts import HELD_OUT, NEW_POINTS
 from surrobench.studies.report.text.notes import incidents
-from surrobench.studies.report.text.wording import counted, listed
+from surrobench.studies.report.text.wording import by_name, counted, listed, quoted
 from surrobench.studies.store.annexes import Provenance
 from surrobench.studies.store.outline import StoredCell
 
@@ -41,7 +41,7 @@ def methods_paragraph(verdict: Verdict, provenance: Provenance) -> str:
     seeds = methods[0].runs["seed"].tolist()
     counting = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[-1] + 1))
     sentences = [
-        f"We {'compared' if len(labels) > 1 else 'ran'} {listed(labels)} on "
+        f"We {'compared' if len(labels) > 1 else 'ran'} {by_name(labels)} on "
         f"{listed([scores.objective.label for scores in objectives])}, with {counted(len(seeds), 'seed')} "
         f"({f'{seeds[0]} to {seeds[-1]}' if counting else listed(list(map(str, seeds)))}).",
         *_design(objectives, provenance),
@@ -73,8 +73,8 @@ def _where(cells: list[tuple[str, str]], everywhere: list[tuple[str, str]]) -> s
     for side, word in enumerate(("on", "for")):
         names = list(dict.fromkeys(cell[side] for cell in cells))
         if sum(cell[side] in names for cell in everywhere) == len(cells):
-            return f"{word} {listed(names)}"
-    return f"for {listed([f'{method} on {objective}' for objective, method in cells])}"
+            return f"{word} {by_name(names)}"
+    return f"for {listed([f'{quoted(method)} on {quoted(objective)}' for objective, method in cells])}"
 
 
 def _design(objectives: Sequence[ObjectiveScores], provenance: Provenance) -> Iterator[str]:
@@ -122,9 +122,9 @@ def _search(loop: dict[str, Any], kinds: Counter[str]) -> str:
 
 def _scoring(objectives: Sequence[ObjectiveScores], methods: list[MethodScores]) -> Iterator[str]:
     if several := [scores.objective.label for scores in objectives if scores.by_hypervolume]:
-        yield f"On {listed(several)}, acquisition and score were in terms of hypervolume."
+        yield f"On {by_name(several)}, acquisition and score were in terms of hypervolume."
     if noisy := [s.objective.label for s in objectives if any(m.added_noise for m in s.methods)]:
-        yield f"Noise was added to {listed(noisy)}, and scores are true values of the best observed points."
+        yield f"Noise was added to {by_name(noisy)}, and scores are true values of the best observed points."
     runs, scored = sum(len(m.scored) for m in methods), sum(int(m.scored.sum()) for m in methods)
     counts = f"; the study had {listed(found)}" if (found := incidents(*methods)) else ""
     share = "Every run was scored" if scored == runs else f"We scored {scored:,} of {counted(runs, 'run')}"
@@ -135,7 +135,7 @@ def _statistics(verdict: Verdict) -> Iterator[str]:
     if not verdict.tests:
         return
     races = [c.scores.objective.label for c in verdict.comparisons if c.mean_regret]
-    also = f", and on {listed(races)} also regret averaged over the run," if races else ""
+    also = f", and on {by_name(races)} also regret averaged over the run," if races else ""
     yield (
         f"Final scores{also} were compared by two-sided Wilcoxon signed-rank tests, paired by seed, "
         f"with Holm's correction at the {LEVEL:.0%} level."

@@ -1,7 +1,6 @@
 """What the tests support, in sentences. A method is named only where a corrected test is significant."""
 
 import operator
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,10 +8,11 @@ import numpy as np
 from surrobench.studies.report.analysis.bootstrap import Interval
 from surrobench.studies.report.analysis.comparisons import Comparison, Contest
 from surrobench.studies.report.analysis.statistics import LEVEL, pairs_needed
-from surrobench.studies.report.analysis.verdict import Verdict
+from surrobench.studies.report.analysis.verdict import PooledTest, Verdict
 from surrobench.studies.report.text.notes import incidents
-from surrobench.studies.report.text.outcomes import finding, outright
-from surrobench.studies.report.text.wording import counted, listed, plus_minus, some_of
+from surrobench.studies.report.text.outcomes import finding, outright, untested, wins
+from surrobench.studies.report.text.places import further_findings, local_findings, outright_winners
+from surrobench.studies.report.text.wording import by_name, counted, listed, plus_minus, quoted
 
 _ALONE = "There is one method, so nothing to test."
 _UNPAIRED = "Nothing can be tested: no two methods have a scored seed in common."
@@ -24,7 +24,12 @@ def on_objective(comparison: Comparison) -> str:
         return obstacle
     scored = np.concatenate([method.scored for method in comparison.scores.methods])
     caveat = "" if scored.all() else f" (from the {scored.sum():,} of {len(scored):,} runs that are scored)"
-    return f"On {_by_measure(comparison, False)}{caveat}."
+    return " ".join([f"On {_by_measure(comparison, False)}{caveat}.", *_not_tested(comparison.final)])
+
+
+def _not_tested(tests: Sequence[Contest]) -> Iterator[str]:
+    if labels := untested(tests):
+        yield f"{by_name(labels)} could not be tested, for want of scored seeds in common with the rest."
 
 
 def _obstacle(comparison: Comparison) -> str | None:
@@ -57,15 +62,32 @@ def headline(verdict: Verdict) -> str:
         (only,) = verdict.comparisons
         if only.mean_regret:
             return _obstacle(only) or f"On {_by_measure(only, True)}."
-        return _obstacle(only) or f"On {only.scores.objective.label}, {finding(only.final, True)}."
+        return _obstacle(only) or f"On {quoted(only.scores.objective.label)}, {finding(only.final, True)}."
     if not verdict.pooled:
         return _ALONE
     if not verdict.tests:
         return _UNPAIRED
-    count = sum(any(test.pairs for test in comparison.final) for comparison in verdict.comparisons)
+    return f"In final score {_overall(verdict)}."
+
+
+def _overall(verdict: Verdict) -> str:
+    """Each finding is stated over the objectives that its own test used."""
     total = len(verdict.comparisons)
-    scope = f"Over the {total} objectives" if count == total else f"Over {count} of the {total} objectives"
-    return f"{scope}, {finding(verdict.pooled, True)}."
+    everywhere = f"over the {total} objectives"
+    scopes: dict[tuple[str, ...], list[PooledTest]] = {}
+    for test in sorted(verdict.pooled, key=lambda test: -len(test.parts)):
+        if test.outcome(study_wide=True):
+            scopes.setdefault(tuple(part.objective for part in test.parts), []).append(test)
+    if all(len(scope) == total for scope in scopes):
+        count = sum(any(test.pairs for test in comparison.final) for comparison in verdict.comparisons)
+        where = everywhere if count == total else f"over {count} of the {total} objectives"
+        return f"{where}, {finding(verdict.pooled, True, complete=not any(local_findings(verdict)))}"
+    return "; ".join(
+        f"{everywhere}, {wins(tests)}"
+        if len(scope) == total
+        else f"on the {len(scope)} of {total} objectives where they have scores in common, {wins(tests)}"
+        for scope, tests in scopes.items()
+    )
 
 
 def details(verdict: Verdict) -> list[str]:
@@ -73,10 +95,11 @@ def details(verdict: Verdict) -> list[str]:
     if not verdict.tests or _hopeless(verdict):
         return []
     if verdict.pooled:
-        return [*_pooled_margin(verdict), _outright_winners(verdict)]
-    if not verdict.names_a_winner:
-        return ["That is no evidence that the methods are equal: more seeds may tell them apart."]
-    return list(_margin(verdict.comparisons[0]))
+        places = [outright_winners(verdict), *further_findings(verdict)]
+        return [*_pooled_margin(verdict), *places, *_not_tested(verdict.pooled)]
+    (only,) = verdict.comparisons
+    undecided = ["That is no evidence that the methods are equal: more seeds may tell them apart."]
+    return [*(_margin(only) if verdict.names_a_winner else undecided), *_not_tested(only.final)]
 
 
 def assurance(verdict: Verdict) -> str:
@@ -170,31 +193,9 @@ def _pooled_margin(verdict: Verdict) -> Iterator[str]:
     (rival, chance), *others = chances(verdict, winner).items()
     bounds = "" if np.isnan(chance.low) else f" (95% interval {chance.low:.0%} to {chance.high:.0%})"
     yield (
-        f"A run of {winner} ends better than a run of {rival}{', its closest rival,' if others else ''} "
-        f"{chance.value:.0%} of the time{bounds}."
+        f"A run of {quoted(winner)} ends better than a run of {quoted(rival)}"
+        f"{', its closest rival,' if others else ''} {chance.value:.0%} of the time{bounds}."
     )
-
-
-def _outright_winners(verdict: Verdict) -> str:
-    won: dict[str, list[str]] = {}
-    for comparison in verdict.comparisons:
-        label = comparison.scores.objective.label
-        if (winner := outright(comparison.final)) is not None:
-            won.setdefault(winner, []).append(label)
-        elif (winner := outright(comparison.mean_regret)) is not None:
-            won.setdefault(winner, []).append(f"{label} (by mean regret)")
-    if not won:
-        return "No single objective has an outright winner."
-    counts = Counter({winner: len(labels) for winner, labels in won.items()})
-    places = [
-        f"{winner} {'on' if index else 'wins outright on'} {some_of(won[winner], 'objective')}"
-        for index, (winner, _) in enumerate(counts.most_common())
-    ]
-    rest = len(verdict.comparisons) - counts.total()
-    undecided = {0: "", 1: " The other has no outright winner."}.get(rest)
-    if undecided is None:
-        undecided = f" The other {rest} have no outright winner."
-    return f"Objective by objective, {'; '.join(places)}.{undecided}"
 
 
 def _margin(comparison: Comparison) -> Iterator[str]:
@@ -209,10 +210,11 @@ def _margin(comparison: Comparison) -> Iterator[str]:
         field, name = "mean_regret", "mean regret"
     else:
         return
-    estimates = {summary.method.label: getattr(summary, field) for summary in scores.summaries}
+    absent = untested(comparison.final)
+    estimates = {s.method.label: getattr(s, field) for s in scores.summaries if s.method.label not in absent}
     own, sign = estimates.pop(winner), scores.objective.sign if field == "best" else -1
     rival = max(estimates, key=lambda label: sign * estimates[label].mean)
     yield (
-        f"The {name} of {winner} is {plus_minus(own)}, against {plus_minus(estimates[rival])} for "
-        f"{rival}{', the best of the rest' if len(estimates) > 1 else ''}."
+        f"The {name} of {quoted(winner)} is {plus_minus(own)}, against {plus_minus(estimates[rival])} for "
+        f"{quoted(rival)}{', the best of the rest' if len(estimates) > 1 else ''}."
     )

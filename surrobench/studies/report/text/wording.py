@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from surrobench.studies.report.analysis.bootstrap import Interval
 from surrobench.studies.report.analysis.statistics import Arrival, Estimate
@@ -71,9 +71,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def some_of(words: Sequence[str], noun: str, most: int = 3) -> str:
+def quoted(label: str) -> str:
+    """A label for running text, in quotation marks if it could be read as several."""
+    return f"“{label}”" if "," in label or " and " in label else label
+
+
+def by_name(labels: Iterable[str]) -> str:
+    return listed([quoted(label) for label in labels])
+
+
+def some_of(labels: Sequence[str], noun: str, most: int = 3) -> str:
     """Their names if they are few, or else their number."""
-    return listed(words) if len(words) <= most else counted(len(words), noun)
+    return by_name(labels) if len(labels) <= most else counted(len(labels), noun)
 
 
 def listed(words: Sequence[str]) -> str:
