@@ -20,7 +20,9 @@ def replay(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Where to write.", show_default="DIR/replay, or results/NAME-replay"
+            metavar="DIR",
+            help="Where to write.",
+            show_default="DIR/replay, DIR/replay-NAME with --from, or results/NAME-replay",
         ),
     ] = None,
     sizes: Annotated[

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import glob
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,9 +12,9 @@ from typing import Any
 import pandas as pd
 from rich.console import Console
 
-from surrobench.core.errors import InputError
+from surrobench.core.errors import InputError, match, suggest
 from surrobench.studies import commands
-from surrobench.studies.file import read_study
+from surrobench.studies.file import read_study, shipped_studies
 from surrobench.studies.plan import Study
 from surrobench.studies.prediction.counts import read_count, read_sizes
 from surrobench.studies.replay.histories import read_rows
@@ -22,6 +23,7 @@ from surrobench.studies.replay.recovery import recover_study
 from surrobench.studies.replay.schedule import Problem, as_frame, plan_problems
 from surrobench.studies.replay.summary import write_summary
 from surrobench.studies.replay.workers import outcomes
+from surrobench.studies.report.formats import files
 from surrobench.studies.store import database
 from surrobench.studies.store.outline import read_outline
 from surrobench.studies.terminal import counted, duration, say
@@ -53,6 +55,7 @@ def replay(
     counts = None if sizes is None else read_sizes(sizes)
     held_out = None if held_out is None else read_count(held_out, "held_out", least=2)
     workers = read_count(commands.cores() if workers is None else workers, "workers", 1, commands.MAX_WORKERS)
+    borrowed = histories is not None
     study, histories = _read_source(source, histories, settings)
     if seeds is not None:
         study = dataclasses.replace(study, seeds=tuple(range(read_count(seeds, "seeds"))))
@@ -65,10 +68,12 @@ def replay(
             stored = read_outline(connection).objectives
         # First, so that a method has the colour that it has in the report of these results.
         kinds = {cell.method: cell.details["kind"] for objective in stored for cell in objective.cells}
-        out = Path(histories, "replay") if out is None else out
+        name = commands.results_folder(None, f"replay-{study.name}").name if borrowed else "replay"
+        out = Path(histories, name) if out is None else out
     kinds |= {cell.method: cell.setup.method.kind for cell in study.cells}
 
     folder, console = commands.results_folder(out, f"{study.name}-replay"), Console(stderr=True, quiet=quiet)
+    _check_is_no_report(folder)
     for problem in problems:
         say(console, f"{problem.label}: {problem.note}")
     with open_journal(folder) as journal:
@@ -81,6 +86,8 @@ def replay(
 def _read_source(source: Any, histories: str | Path | None, settings: Any) -> tuple[Study, str | Path | None]:
     """The study, and the folder whose evaluations are replayed, if any."""
     if not (isinstance(source, str | os.PathLike) and os.path.isdir(os.path.expanduser(source))):  # noqa: PTH111, PTH112
+        if histories is None and isinstance(source, str | os.PathLike):
+            _check_exists(os.fspath(source))
         return read_study(source, settings), histories
     with database.reading(os.fspath(source)) as connection:
         if histories is not None or settings:
@@ -89,6 +96,28 @@ def _read_source(source: Any, histories: str | Path | None, settings: Any) -> tu
                 "surrobench replay STUDY --from DIR"
             )
         return recover_study(connection, Path(source).expanduser()), Path(source)
+
+
+def _check_exists(source: str) -> None:
+    """What is not there may have been meant as a results folder or as a study."""
+    path, shipped = Path(os.path.expanduser(source)), shipped_studies()  # noqa: PTH111
+    if os.path.exists(path) or match(source, shipped):  # noqa: PTH110
+        return
+    patterns = (f"*/{database.FILE_NAME}", "*.y*ml")
+    beside = (name for pattern in patterns for name in sorted(glob.glob(pattern, root_dir=path.parent)))  # noqa: PTH207
+    known = [*(str(path.parent / Path(name).parts[0]) for name in beside), *shipped]
+    raise InputError(
+        f'There is no results folder, study file or shipped study "{source}". {suggest(source, known)}'
+    )
+
+
+def _check_is_no_report(folder: Path) -> None:
+    """A report has files with the names of a replay's."""
+    signs = [folder / files.MANIFEST, *[folder.parent / database.FILE_NAME] * (folder.name == "report")]
+    if any(map(os.path.exists, signs)):
+        raise InputError(
+            f"{folder} is a report's folder, and a replay would overwrite its files. Choose another --out."
+        )
 
 
 def _fit_missing(problems: list[Problem], journal: Journal, workers: int, console: Console) -> None:

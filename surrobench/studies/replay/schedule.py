@@ -16,10 +16,13 @@ from surrobench.studies.identity import Identities, run_hash
 from surrobench.studies.plan import Cell, Study
 from surrobench.studies.prediction.rules import SCORES
 from surrobench.studies.replay.fit import REVISION, Fit, Rows, identity_of
+from surrobench.studies.terminal import counted
 
 SIZES = (10, 25, 50, 75, 100, 150, 200, 300, 400)
 HELD_OUT = 500
 """Both as in the NAS paper's study of surrogates."""
+FEWEST_ROWS = 3
+"""Two to hold out, and one to train on."""
 COLUMNS = [
     *("objective", "method", "seed", "size", "held_out", "output", "status", *SCORES, "log_evidence"),
     *("noise_stated", "fit_seconds", "rescues", "failed_evaluations", "cause", "diagnostics"),
@@ -82,6 +85,12 @@ def plan_problems(
         stored = read_rows(label, identities[0]["objective"]) if read_rows else None
         if stored is None:
             _check_is_cheap(cells[0])
+        elif len(stored.keys) < FEWEST_ROWS:
+            found = f"only {counted(len(stored.keys), 'distinct point')}" if stored.keys else "no evaluation"
+            raise InputError(
+                f"On {label}, {found} succeeded, so there is nothing to replay. "
+                "`surrobench status DIR` shows what failed or has yet to run."
+            )
         rows = len(stored.keys) if stored else facts.size or math.inf
         held = held_out or max(int(min(HELD_OUT, rows / 2)), 2)
         wanted = sorted(set(sizes or SIZES))

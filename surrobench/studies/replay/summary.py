@@ -22,6 +22,8 @@ from surrobench.studies.store.outline import StoredCell
 _KEYS = ["objective", "output", "method", "size"]
 _QUARTILES = {"lower_quartile": 0.25, "median": 0.5, "upper_quartile": 0.75}
 MOST_CAUSES = 10
+MANIFEST = ".replayed.json"
+"""Not the report's, so that neither removes the other's files."""
 
 
 def write_summary(
@@ -44,7 +46,7 @@ def write_summary(
         contents[f"{table.name}.csv"] = table.csv()
         if table.shown:
             contents |= {f"{table.name}.tex": latex.table(table), f"{table.name}.md": markdown.table(table)}
-    files.replace_files(folder, contents)
+    files.replace_files(folder, contents, MANIFEST)
     _print_failures(console, fits)
     terminal.say(console, f"Figures and tables: {folder}")
 
@@ -70,7 +72,7 @@ def _scores_table(title: str, rows: pd.DataFrame, note: str) -> Table:
         f"log score the median. Coverage is that of the central 90% interval. {note}"
     )
     if len(noiseless := rows["method"][~rows["noise_stated"]].unique()):
-        caption += f" No noise variance is stated by {wording.listed(list(noiseless))}."
+        caption += f" No noise variance is stated by {wording.by_name(noiseless)}."
     by_size = rows.sort_values("size", kind="stable").to_dict("records")
     shown = [{"Points": f"{row['size']:,}"} | _shown(row) for row in by_size]
     return Table(files.file_stem("prediction", title), caption, rows, shown, labels=2)

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 from surrobench.core.errors import InputError
 from surrobench.studies.replay import command, replay
+from surrobench.studies.report.formats.files import replace_files
 from tests.studies.report.stores import Run
 
 NEAREST = ["lab.py:Nearest"]
@@ -115,6 +116,7 @@ def test_another_study_replays_stored_rows_of_the_same_objective_only(lab, store
         replay("out")
     renamed = lab.study(objectives=[{"type": "lab.py:Bowl", "label": "new"}], surrogates=NEAREST)
     assert replay(renamed, histories="out")["size"].tolist() == [10]
+    assert [path.parent.name for path in Path("out").glob("*/fits.jsonl")] == ["replay-study"]
     assert not lab.calls()
     for objective, message in [
         ({"type": "lab.py:Bowl", "pause": 1}, "other settings"),
@@ -141,6 +143,23 @@ def test_bad_input(lab, fitted, keys, arguments, message):
     with pytest.raises(InputError, match=message):
         replay(lab.study(surrogates=NEAREST, **keys), **arguments)
     assert not Path("results").exists()
+
+
+def test_a_reports_folder_is_refused(stored, fitted):
+    stored(OVERLAPPING, surrogates=NEAREST)
+    replace_files(Path("copy"), {"summary.csv": "the report's"})
+    for out in ("out/report", "copy"):
+        with pytest.raises(InputError, match="is a report's folder"):
+            replay("out", out)
+        assert not Path(out, "fits.jsonl").exists()
+
+
+def test_results_that_are_mistyped_or_all_failed_are_explained(stored, fitted):
+    stored([Run(["broke"] * 5)], surrogates=NEAREST)
+    with pytest.raises(InputError, match=r'no results folder, .* Did you mean "out"'):
+        replay("outt")
+    with pytest.raises(InputError, match="no evaluation succeeded"):
+        replay("out")
 
 
 def test_the_command_keeps_failures_and_writes_figures_and_tables(lab):
