@@ -75,7 +75,10 @@ class Registry:
             built_in = [n for n, at in self.built_in.items() if at == f"{given.__module__}:{given.__name__}"]
             name, found = (built_in or [given.__name__])[0], given
         elif not isinstance(given, str):
-            raise InputError(f"Expected the name of a {self.kind}, or file.py:Class; got {brief(given)}.")
+            article = "an" if self.kind[0] in "aeiou" else "a"
+            raise InputError(
+                f"Expected the name of {article} {self.kind}, or file.py:Class; got {brief(given)}."
+            )
         elif plugins.is_reference(given):
             name, found = given.rpartition(":")[2].strip(), plugins.load(given, folder)
         else:

@@ -14,8 +14,13 @@ from rich.progress import track
 from surrobench.core.errors import InputError, NumericalError, brief, suggest
 from surrobench.core.seeds import generator
 from surrobench.objectives.architectures import datasets, networks
-from surrobench.objectives.architectures.proxies import PROXIES, check_scorable, draw_batch, score
-from surrobench.objectives.architectures.proxies.objective import BATCH_SIZE
+from surrobench.objectives.architectures.proxies import (
+    PROXIES,
+    check_scorable,
+    draw_batch,
+    score,
+    usual_batch_size,
+)
 from surrobench.objectives.architectures.training.regimen import choose
 from surrobench.objectives.base import Objective
 from surrobench.studies.analysis.figures import draw_correlations
@@ -114,9 +119,7 @@ def _scorer(
     dataset, resolution, size = _network(trained, given)
     task = datasets.describe(dataset, resolution)
     networks.check(space, task, size, primitives)
-    # With as many images as an image has values, jacov's correlations would be singular.
-    usual = max(2, min(BATCH_SIZE, math.prod(task.shape) // 2))
-    images = usual if batch_size is None else read_count(batch_size, "batch_size", 2, 4096)
+    images = usual_batch_size(task) if batch_size is None else read_count(batch_size, "batch_size", 2, 4096)
     data = datasets.load(dataset, folder=None if folder is None else Path(folder), resolution=resolution)
     batch = draw_batch(data, images, seed)
     if batch_size and len(batch.labels) < images:

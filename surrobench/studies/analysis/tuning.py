@@ -24,6 +24,7 @@ from surrobench.studies.analysis.results import Analysis
 from surrobench.studies.file import read_study
 from surrobench.studies.plan import Cell, ObjectiveFacts, Study
 from surrobench.studies.prediction.counts import read_count
+from surrobench.studies.report.analysis.scores import complete_states
 from surrobench.studies.report.analysis.statistics import estimate, signed_rank
 from surrobench.studies.report.drawing.styles import assign_styles
 from surrobench.studies.running.coordinator import Coordinator
@@ -90,7 +91,7 @@ def tune(
             rows.append({"trial": len(rows) + 1, "outcome": outcome, "cause": cause, **point})
             say(console, f"Trial {len(rows)} of {count}: {cause or f'{outcome:.5g}'}")
     if optimizer.best is None:
-        raise InputError(f"Every trial failed. The first: {rows[0]['cause']} Narrow the space.")
+        raise InputError(f"Every trial failed. The first: {rows[0]['cause'].rstrip('.')}. Narrow the space.")
     rows.insert(0, dict(zip(("trial", "outcome", "cause"), (0, *_outcome(finals, own)), strict=True)))
 
     others = [cell for cell in whole.cells if cell.objective == own.objective]
@@ -173,7 +174,7 @@ class _Runner:
     def finals(
         self, cells: list[Cell], seeds: tuple[int, ...], folder: Path, wanted: list[Cell], console: Console
     ) -> pd.DataFrame:
-        """Run these cells as the folder's study. A row per run of `wanted`, with NaN if it failed."""
+        """Run these cells as the folder's study. A row per run of `wanted`, with NaN if it has no score."""
         facts = {self.objective: self.study.objectives[self.objective]}
         schedule = Schedule(Study(self.study.name, seeds, facts, tuple(cells)))
         labels = [cell.method for cell in wanted]
@@ -198,7 +199,10 @@ class _Runner:
             }
         runs = status(folder).query("method in @labels")[["method", "seed", "state", "cause"]]
         best = [bests.get(run, math.nan) for run in zip(runs["method"], runs["seed"], strict=True)]
-        return runs.assign(best=np.where(runs["state"] == "failed", np.nan, best)).reset_index(drop=True)
+        allowed = {cell.method: complete_states(cell) for cell in stored.cells}
+        complete = np.array([run.state in allowed[run.method] for run in runs.itertuples()])
+        cause = runs["cause"].astype(object).mask(~complete & (runs["state"] == "out_of_time"), "out of time")
+        return runs.assign(cause=cause, best=np.where(complete, best, np.nan)).reset_index(drop=True)
 
 
 def _outcome(finals: pd.DataFrame, cell: Cell) -> tuple[float, str | None]:

@@ -23,6 +23,7 @@ def ran(monkeypatch):
             made.append((task.cell.method, task.seed))
             run = Run([9, (math.log10(spread) + 1) ** 2 + task.seed / 100])
             broken = Run([], ending="failed", cause="too wide")
+            run = Run([-9], ending="out_of_time") if spread < 0.001 else run
             add_run(writer, task.digest, broken if spread > 20 and task.seed % 2 else run)
         return types.SimpleNamespace(run=lambda: None)
 
@@ -60,6 +61,7 @@ def test_the_winner_is_judged_on_seeds_that_the_search_never_saw(lab, ran):
         ({}, SPREAD, {"trials": 0}, "trials is a whole number"),
         ({"objectives": ["branin", "ackley"]}, SPREAD, {}, "2 objectives. Name one"),
         ({}, sb.Space({"spread": sb.Categorical(["a", "b"])}), {}, "Every trial failed.*expected a number"),
+        ({}, sb.Space({"spread": sb.Real(1e-5, 1e-4)}), {"trials": 1}, "The first: out of time. Narrow"),
     ],
 )
 def test_bad_input(lab, ran, keys, space, arguments, message):
