@@ -83,7 +83,7 @@ def report(
     ] = None,
 ) -> None:
     """Write DIR/report/index.html, with figures and tables beside it."""
-    sb.report(folder, targets=targets or ())
+    sb.report(folder, targets=targets)
 
 
 @app.command()

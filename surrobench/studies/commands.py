@@ -75,7 +75,7 @@ def run(
 
 
 def report(
-    folder: str | Path, *, targets: Mapping[str, Any] | Sequence[str] = (), quiet: bool = False
+    folder: str | Path, *, targets: Mapping[str, Any] | Sequence[str] | None = None, quiet: bool = False
 ) -> Path:
     """Write `report/index.html` in a results folder, print the summary, and return the page's path.
 

@@ -53,9 +53,11 @@ class Profile(NamedTuple):
 
 def mix(values: np.ndarray) -> np.ndarray:
     """The finaliser of SplitMix64: each input bit flips about half of the output's."""
-    values = (values ^ values >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    values = (values ^ values >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return values ^ values >> np.uint64(31)
+    values = values ^ values >> np.uint64(30)
+    for factor, shift in ((0xBF58476D1CE4E5B9, 27), (0x94D049BB133111EB, 31)):
+        values *= np.uint64(factor)
+        values ^= values >> np.uint64(shift)
+    return values
 
 
 def count_labels(

@@ -7,8 +7,7 @@ identities lie between. Arcs are never listed: sums over successors go through t
 import numpy as np
 
 from surrobench.nas_spaces.graphs.forest import runs
-from surrobench.nas_spaces.graphs.spans import Expansion, Spans
-from surrobench.nas_spaces.graphs.templates import IDENTITY_LABEL, NOTHING
+from surrobench.nas_spaces.graphs.spans import Expansion
 
 Links = tuple[np.ndarray, np.ndarray]
 
@@ -16,15 +15,11 @@ Links = tuple[np.ndarray, np.ndarray]
 class Labelled:
     def __init__(self, expansion: Expansion, level: int | None, finer: "Labelled | None" = None) -> None:
         """`finer` is a deeper fold of the same expansion, whose work may be reused."""
-        spans = expansion.fold(level)
-        skips = (spans.labels == IDENTITY_LABEL) & (spans.settings == NOTHING)
-        self.nodes: Spans = spans.where(~skips)
-        self._vertices, self._skips = expansion.vertices, int(skips.sum())
+        self.nodes, skips = expansion.fold(level)
+        self._vertices, self._skips = expansion.vertices, len(skips.sources)
         same = finer is not None and finer._skips == self._skips
         self._joined: Links = (
-            finer._joined
-            if finer and same
-            else _closure(spans.sources[skips], spans.sinks[skips], self._vertices)
+            finer._joined if finer and same else _closure(skips.sources, skips.sinks, self._vertices)
         )
 
     def over_successors(self, values: np.ndarray) -> np.ndarray:

@@ -4,12 +4,20 @@ Every subterm that is alive *spans* two vertices of its network. The spans of pr
 network's edges. A fold is the spans that stand at one level, so all folds come from one expansion.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from surrobench.nas_spaces.graphs.forest import Forest, runs
-from surrobench.nas_spaces.graphs.templates import INPUT, NOTHING, OUTPUT, ZERO_LABEL, Templates
+from surrobench.nas_spaces.graphs.templates import (
+    IDENTITY_LABEL,
+    INPUT,
+    NOTHING,
+    OUTPUT,
+    ZERO_LABEL,
+    Templates,
+)
 from surrobench.nas_spaces.language.operators import MAX_EDGES
 
 
@@ -120,13 +128,22 @@ class Expansion:
         )
         return spans, self._opens[made] & (fixed == NOTHING)
 
-    def fold(self, level: int | None) -> Spans:
-        """The edges when operators at this level stay closed. None opens all."""
+    @functools.cached_property
+    def _nodes_and_skips(self) -> tuple[Spans, Spans]:
+        skips = (self.leaves.labels == IDENTITY_LABEL) & (self.leaves.settings == NOTHING)
+        return self.leaves.where(~skips), self.leaves.where(skips)
+
+    @functools.cached_property
+    def _opening_levels(self) -> np.ndarray:
+        return (
+            self._operators.levels + self.templates.levels[self.forest.productions[self._operators.symbols]]
+        )
+
+    def fold(self, level: int | None) -> tuple[Spans, Spans]:
+        """The edges when operators at this level stay closed, with the identities apart. None opens all."""
         if level is None:
-            return self.leaves
-        above = level - self._operators.levels
-        productions = self.forest.productions[self._operators.symbols]
-        closed = (above >= 0) & (above < self.templates.levels[productions])
-        labels = self.templates.folded[productions[closed], above[closed]]
-        operators = self._operators.where(closed)._replace(labels=labels)
-        return Spans.joined([self.leaves.where(self.leaves.levels <= level), operators])
+            return self._nodes_and_skips
+        nodes, skips = (spans.where(spans.levels <= level) for spans in self._nodes_and_skips)
+        closed = self._operators.where((self._operators.levels <= level) & (self._opening_levels > level))
+        labels = self.templates.folded[self.forest.productions[closed.symbols], level - closed.levels]
+        return Spans.joined([nodes, closed._replace(labels=labels)]), skips

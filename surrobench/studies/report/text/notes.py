@@ -70,6 +70,11 @@ def warnings(scores: ObjectiveScores) -> Iterator[str]:
     if scores.beats_optimum:
         values = "hypervolumes" if scores.by_hypervolume else "values"
         yield f"Some {values} are better than the stated optimum, so their regret is negative. Check it."
+    if any((method.scored & (method.runs["state"] == "out_of_time")).any() for method in scores.methods):
+        yield (
+            "Some runs are scored as they stood at their time limit, so speed counts. A training that is "
+            "already in the cache takes no time, which favours the runs that came later."
+        )
     yield from reference.warnings(scores)
     yield from rescues.warnings(scores)
     yield from _twins(scores)
