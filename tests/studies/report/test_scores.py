@@ -216,6 +216,8 @@ def test_a_samplers_diagnostics_stand_beside_its_rescues(compared):
 def test_reaching_the_time_limit_is_a_score_only_on_the_real_clock(compared, clock, scored):
     scores = compared({"a": [Run([3, 2], ending="out_of_time")]}, 9).scores
     (method,) = scores.methods
-    timed = dataclasses.replace(method, cell=dataclasses.replace(method.cell, details={"clock": clock}))
+    timed = dataclasses.replace(
+        method, cell=dataclasses.replace(method.cell, details=method.cell.details | {"clock": clock})
+    )
     assert timed.scored.tolist() == [scored] and timed.best_after(9) == [2]
     assert ("time limit" in " ".join(notes.warnings(dataclasses.replace(scores, methods=(timed,))))) == scored
