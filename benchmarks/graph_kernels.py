@@ -13,8 +13,8 @@ import numpy as np
 from grakel import Graph, VertexHistogram, WeisfeilerLehman
 
 import surrobench as sb
-from surrobench.bo_loop.goals import BestValue
-from surrobench.bo_loop.scoring import CompiledScorer
+from surrobench.bo_loop.acquisition.goals import BestValue
+from surrobench.bo_loop.acquisition.scoring import CompiledScorer
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.surrogates.model import BaseSamples
 

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import jax
 import numpy as np
 
-from surrobench.bo_loop.breeding import FOUNDERS
-from surrobench.bo_loop.goals import BestValue, Goal, LargestHypervolume
+from surrobench.bo_loop.acquisition.goals import BestValue, Goal, LargestHypervolume
+from surrobench.bo_loop.acquisition.scoring import CompiledScorer, PlainScorer, Scorer
 from surrobench.bo_loop.history import History
 from surrobench.bo_loop.observations import Observations
-from surrobench.bo_loop.scoring import CompiledScorer, PlainScorer, Scorer
 from surrobench.bo_loop.search import Search
+from surrobench.bo_loop.search.breeding import FOUNDERS
 from surrobench.bo_loop.settings import MAX_JOINT_POINTS, LoopSettings
 from surrobench.core.errors import NumericalError
 from surrobench.core.seeds import draw_seed

@@ -1,6 +1,7 @@
-"""Read text files in the encodings that editors and spreadsheets really save."""
+"""Read text files in the encodings that editors and spreadsheets really save, and write files whole."""
 
 import codecs
+import os
 from pathlib import Path
 
 from surrobench.core.errors import InputError
@@ -24,6 +25,16 @@ def read_bytes(path: Path, limit: int) -> bytes:
     if len(content) > limit:
         raise InputError(f"{path} is larger than the limit of {limit / 2**20:g} MiB. Split or shorten it.")
     return content
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """All at once, so that neither a reader nor an interruption meets half a file."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def decode(content: bytes, name: str) -> str:

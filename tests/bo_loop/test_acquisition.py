@@ -8,7 +8,7 @@ from scipy import stats
 
 import surrobench as sb
 from surrobench.bo_loop.acquisition import build_acquisition, fat_relu
-from surrobench.bo_loop.scoring import CompiledScorer, PlainScorer
+from surrobench.bo_loop.acquisition.scoring import CompiledScorer, PlainScorer
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.surrogates.model import BaseSamples
 

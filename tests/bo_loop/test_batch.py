@@ -86,7 +86,7 @@ def test_an_acquisition_that_is_nan_everywhere_fails_by_name(spaces, start, monk
     def broken(settings, best, fixed_draws, output):
         return acquisition.LogExpectedImprovement(np.full(64, np.nan), output)
 
-    monkeypatch.setattr("surrobench.bo_loop.goals.build_acquisition", broken)
+    monkeypatch.setattr("surrobench.bo_loop.acquisition.goals.build_acquisition", broken)
     optimizer = start(spaces["real"], loop={"batching": batching})
     with pytest.raises(NumericalError, match="NaN at every candidate"):
         optimizer.ask(3)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from surrobench.bo_loop.boxes import Boxes
+from surrobench.bo_loop.acquisition.boxes import Boxes
 
 
 def volume(points):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import surrobench as sb
-from surrobench.bo_loop.breeding import evolve
+from surrobench.bo_loop.search.breeding import evolve
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.nas_spaces.space import Grammar
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import surrobench as sb
-from surrobench.bo_loop.goals import LargestHypervolume
+from surrobench.bo_loop.acquisition.goals import LargestHypervolume
 from surrobench.bo_loop.history import History
 from surrobench.bo_loop.observations import Observations
 from surrobench.bo_loop.settings import LoopSettings

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from surrobench.bo_loop.lbfgs import maximise
+from surrobench.bo_loop.search.lbfgs import maximise
 
 
 def quadratic(seed, dim):

@@ -4,13 +4,13 @@ import contextlib
 import hashlib
 import io
 import json
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
+from surrobench.core.text import write_whole
 from surrobench.objectives.architectures import networks
 from surrobench.objectives.architectures.training.cache import Record, remembered
 from surrobench.objectives.architectures.training.checkpoints import Checkpoint, detached
@@ -33,9 +33,9 @@ class Final:
         arguments = {"dataset": regimen.dataset, "resolution": regimen.preset.resolution, **size}
         facts = {"term": self._term, "arguments": arguments, "mean": data.mean, "std": data.std}
         self.folder.mkdir(parents=True, exist_ok=True)
-        write(self.folder / "term.txt", f"{self._term}\n".encode())
-        write(self.folder / "drawing.svg", drawing.getvalue())
-        write(self.folder / "network.json", json.dumps(facts, indent=1, default=str).encode())
+        write_whole(self.folder / "term.txt", f"{self._term}\n".encode())
+        write_whole(self.folder / "drawing.svg", drawing.getvalue())
+        write_whole(self.folder / "network.json", json.dumps(facts, indent=1, default=str).encode())
 
     def result(self, seed: int, tick: Callable[[int, int], None]) -> Record:
         """The training's record, which has a `cause` if it failed. Only what is missing is done."""
@@ -46,7 +46,7 @@ class Final:
             record, network = trainer.train(self._term, seed, checkpoint, tick)
             if "cause" in record:
                 return record
-            write(weights, safetensors.torch.save(self._weights(network)))
+            write_whole(weights, safetensors.torch.save(self._weights(network)))
             return record | {"weights": _digest(weights)}
 
         def has_weights(record: Record) -> bool:
@@ -71,16 +71,6 @@ class Final:
                 regimen.space, self._term, self._trainer.data.task, size, regimen.primitives
             )
         return detached({name: state[name] for name in plain.state_dict()})
-
-
-def write(path: Path, content: bytes) -> None:
-    """All at once, so that an interruption leaves no half file."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _digest(path: Path) -> str | None:

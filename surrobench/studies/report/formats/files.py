@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from surrobench.core.errors import InputError
+from surrobench.core.text import write_whole
 
 MANIFEST = ".written.json"
 """The digest of each file of the last report, by name."""
@@ -32,9 +32,9 @@ def replace_files(folder: Path, contents: Mapping[str, str | bytes], manifest: s
             stale = path.name in earlier and path.name not in encoded and path.is_file()
             if stale and _digest(path.read_bytes()) == earlier[path.name]:
                 path.unlink(missing_ok=True)
-        _write(folder / manifest, json.dumps({name: _digest(c) for name, c in encoded.items()}).encode())
+        write_whole(folder / manifest, json.dumps({name: _digest(c) for name, c in encoded.items()}).encode())
         for name, content in encoded.items():
-            _write(folder / name, content)
+            write_whole(folder / name, content)
     except OSError as error:
         raise InputError(
             f"Cannot write the report to {folder}: {error.strerror}. Check that it is a folder you may write "
@@ -47,16 +47,6 @@ def _read_manifest(path: Path) -> dict[str, str]:
         return dict(json.loads(path.read_bytes()))
     except (FileNotFoundError, TypeError, ValueError):
         return {}  # nothing is then known to be ours, so nothing is removed
-
-
-def _write(path: Path, content: bytes) -> None:
-    """All at once, so that a browser never shows half a page."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _digest(content: bytes) -> str:

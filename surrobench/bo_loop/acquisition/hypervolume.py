@@ -15,7 +15,7 @@ import numpy as np
 from jax import Array
 
 from surrobench.bo_loop.acquisition import RELU_TEMPERATURE, Acquisition
-from surrobench.bo_loop.boxes import Boxes
+from surrobench.bo_loop.acquisition.boxes import Boxes
 from surrobench.surrogates.shapes import pad_zeros, pytree, static
 
 FEWEST_BOXES = 64

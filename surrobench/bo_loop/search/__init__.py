@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surrobench.bo_loop import lbfgs
-from surrobench.bo_loop.breeding import evolve
-from surrobench.bo_loop.scoring import CompiledScorer, Scorer
+from surrobench.bo_loop.acquisition.scoring import CompiledScorer, Scorer
+from surrobench.bo_loop.search import lbfgs
+from surrobench.bo_loop.search.breeding import evolve
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.core.space import Codes, SearchSpace
 

@@ -10,9 +10,9 @@ import moocore
 import numpy as np
 
 from surrobench.bo_loop.acquisition import Acquisition, build_acquisition
-from surrobench.bo_loop.boxes import Boxes
-from surrobench.bo_loop.hypervolume import HypervolumeImprovement
-from surrobench.bo_loop.scoring import score_draws
+from surrobench.bo_loop.acquisition.boxes import Boxes
+from surrobench.bo_loop.acquisition.hypervolume import HypervolumeImprovement
+from surrobench.bo_loop.acquisition.scoring import score_draws
 from surrobench.bo_loop.settings import LoopSettings
 
 BEST_POINTS = 5
