@@ -64,7 +64,7 @@ def main(trials: int) -> None:
     rng, rows = np.random.default_rng(0), []
     for kind, methods, seeds in NULLS:
         named, uncorrected = [], []
-        for _ in range(max(1, trials * 2 // methods)):
+        for _ in range(trials):
             found = verdict(draw(kind, methods, seeds, rng))
             named.append(found.names_a_winner)
             uncorrected.append(any(test.better for each in found.comparisons for test in each.final))
@@ -89,4 +89,4 @@ def main(trials: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 2000)

@@ -18,7 +18,7 @@ from surrobench.bo_loop.acquisition.scoring import CompiledScorer
 from surrobench.bo_loop.settings import LoopSettings
 from surrobench.surrogates.model import BaseSamples
 
-OBSERVED, NEW, REPEATS, ROUNDS = 100, 200, 7, 2
+OBSERVED, NEW, REPEATS, ROUNDS = 100, 200, 11, 2
 SPACE = sb.grammar("hierarchical_nb201")
 
 

@@ -83,7 +83,7 @@ class HashedLabels(Encoding):
         self._graphs = graphs
 
     def _raw(self, derivations: Sequence[str]) -> np.ndarray:
-        features = self._graphs.counts(derivations)
+        features = self._graphs.counts(derivations, ROUNDS)
         terms = np.repeat(np.arange(len(features)), [len(own.keys) for own in features])
         keys, counts = (np.concatenate(arrays) for arrays in list(zip(*features, strict=True))[:2])
         views, rounds = np.divmod((keys >> GROUP_SHIFT).astype(np.intp), ROUND_SLOTS)

@@ -7,7 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surrobench.nas_spaces.graphs.features import Cache, Counts, Profile, View, count_labels, list_profiles
+from surrobench.nas_spaces.graphs.features import (
+    MAX_ROUNDS,
+    USUAL_ROUNDS,
+    Cache,
+    Counts,
+    Profile,
+    View,
+    count_labels,
+    list_profiles,
+)
 from surrobench.nas_spaces.graphs.forest import plant
 from surrobench.nas_spaces.graphs.labelled import Labelled
 from surrobench.nas_spaces.graphs.spans import Expansion
@@ -54,7 +63,9 @@ class GraphBuilder:
             )
         )
         """For each part the full graph, then its folds from the finest to the coarsest."""
-        self.counts: Cache[Counts] = Cache(self._count)
+        self._counts = {
+            most: Cache(functools.partial(self._count, most)) for most in (USUAL_ROUNDS, MAX_ROUNDS)
+        }
         self.profiles: Cache[Profile] = Cache(self._profiles)
 
     def _deepest_level(self, nonterminal: int, room: int) -> int:
@@ -78,11 +89,15 @@ class GraphBuilder:
             roots = [forest.children[forest.first[forest.roots] + part] for part in range(len(self.parts))]
         return [Expansion(forest, own, self.templates, closed) for own in roots]
 
-    def _count(self, derivations: list[str]) -> list[Counts]:
+    def counts(self, derivations: Sequence[str], rounds: int = MAX_ROUNDS) -> list[Counts]:
+        """For at least so many rounds. Later ones double the labels, and most fits do without them."""
+        return self._counts[USUAL_ROUNDS if rounds <= USUAL_ROUNDS else MAX_ROUNDS](derivations)
+
+    def _count(self, rounds: int, derivations: list[str]) -> list[Counts]:
         expansions, graphs = self._expand(derivations), list[Labelled]()
         for view in self.views:
             graphs.append(Labelled(expansions[view.part], view.level, graphs[-1] if view.level else None))
-        return count_labels(graphs, self.views, self.templates.hashes, len(derivations))
+        return count_labels(graphs, self.views, self.templates.hashes, len(derivations), rounds)
 
     def _profiles(self, derivations: list[str]) -> list[Profile]:
         return list_profiles([Labelled(own, None) for own in self._expand(derivations)], len(derivations))

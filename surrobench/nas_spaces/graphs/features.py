@@ -12,7 +12,7 @@ import numpy as np
 
 from surrobench.nas_spaces.graphs.labelled import Labelled
 
-MAX_ROUNDS = 4
+USUAL_ROUNDS, MAX_ROUNDS = 2, 4
 CHUNK = 100
 CACHE_BYTES = 48 * 2**20
 ROUND_SLOTS = 8
@@ -32,7 +32,7 @@ class View(NamedTuple):
     @property
     def rounds(self) -> int:
         """The most that are computed. A fold always has this many, as in the paper's code."""
-        return MAX_ROUNDS if self.level is None else min(self.level - 1, 2)
+        return MAX_ROUNDS if self.level is None else min(self.level - 1, USUAL_ROUNDS)
 
 
 class Counts(NamedTuple):
@@ -61,28 +61,29 @@ def mix(values: np.ndarray) -> np.ndarray:
 
 
 def count_labels(
-    graphs: Sequence[Labelled], views: Sequence[View], hashes: np.ndarray, terms: int
+    graphs: Sequence[Labelled], views: Sequence[View], hashes: np.ndarray, terms: int, most_rounds: int
 ) -> list[Counts]:
     """From each view's graphs of at most CHUNK terms."""
-    found, odd = [], np.uint64(0x9E3779B97F4A7C15)
-    for number, (graph, view) in enumerate(zip(graphs, views, strict=True)):
+    rounds, odd = [min(view.rounds, most_rounds) + 1 for view in views], np.uint64(0x9E3779B97F4A7C15)
+    sizes = [own * len(graph.nodes.labels) for own, graph in zip(rounds, graphs, strict=True)]
+    keys = np.empty(sum(sizes), dtype=np.uint64)
+    for number, (graph, own) in enumerate(zip(graphs, np.split(keys, np.cumsum(sizes)[:-1]), strict=True)):
         labels = hashes[graph.nodes.labels]
         if graph.nodes.settings.any():
             labels = np.where(graph.nodes.settings, mix(labels * odd + hashes[graph.nodes.settings]), labels)
-        owners = graph.nodes.graphs.astype(np.uint64) << TERM_SHIFT
-        for round_ in range(view.rounds + 1):
+        prefix = (graph.nodes.graphs * 256 + number * ROUND_SLOTS).astype(np.uint64) << GROUP_SHIFT
+        for round_, row in enumerate(own.reshape(rounds[number], -1)):
             if round_:
                 labels = mix(labels * odd + graph.over_successors(labels))
-            found.append(
-                labels >> np.uint64(16) | owners | np.uint64(number * ROUND_SLOTS + round_) << GROUP_SHIFT
-            )
-    keys = np.concatenate(found)
+                prefix += np.uint64(1) << GROUP_SHIFT
+            np.bitwise_or(labels >> np.uint64(16), prefix, out=row)
     keys.sort()
     starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1], [True]]))
     keys, counts = keys[starts[:-1]], starts[1:] - starts[:-1]
-    squares = np.bincount((keys >> GROUP_SHIFT).astype(np.intp), counts**2, terms * 256)
-    squares = squares.reshape(terms, -1, ROUND_SLOTS)[:, : len(views)]
-    ends = [*np.searchsorted(keys, np.arange(terms, dtype=np.uint64) << TERM_SHIFT).tolist(), len(keys)]
+    groups = (256 * np.arange(terms)[:, None] + np.arange(len(views) * ROUND_SLOTS + 1)).astype(np.uint64)
+    bounds = np.searchsorted(keys, groups << GROUP_SHIFT)
+    squares = np.diff(np.concatenate([[0], np.cumsum(counts**2)])[bounds]).reshape(terms, -1, ROUND_SLOTS)
+    ends = [*bounds[:, 0].tolist(), len(keys)]
     keys &= (np.uint64(1) << TERM_SHIFT) - np.uint64(1)
     counts = counts.astype(np.float32)
     # Copies, so that one cached term does not keep its whole chunk in memory.

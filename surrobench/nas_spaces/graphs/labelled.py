@@ -50,6 +50,8 @@ class Labelled:
 
 def _closure(sources: np.ndarray, sinks: np.ndarray, vertices: int) -> Links:
     """Each pair of vertices that a chain of these edges joins, once."""
+    if not len(sources):
+        return sources, sinks
     edges = _distinct(sources * vertices + sinks)
     starts, ends = np.divmod(edges, vertices)
     counts = np.bincount(starts, minlength=vertices)

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from surrobench.nas_spaces.graphs.features import GROUP_SHIFT, ROUND_SLOTS, Counts
+from surrobench.nas_spaces.graphs.forest import runs
 
 COMMON_SHARE = 0.1
 """Labels that this share of the anchors have are multiplied densely, and the many rare ones sparsely."""
@@ -21,12 +22,14 @@ class LabelIndex:
         matrix = sparse.csr_array((values, (columns, terms[kept])), shape=(len(vocabulary), len(anchors)))
         self._is_common = holders > COMMON_SHARE * len(anchors)
         self._common, self._all = matrix[self._is_common].toarray(), matrix
+        self._holders = holders
         self._dense_columns, self._vocabulary = np.cumsum(self._is_common) - 1, vocabulary
-        # Keys are hashes, so their low bits index a table. Only a slot that two share needs a search.
-        self._mask = np.uint64((8 << len(vocabulary).bit_length()) - 1)
-        slots = (vocabulary & self._mask).astype(np.intp)
-        self._table = np.zeros(int(self._mask) + 1, dtype=np.int32)
-        self._table[slots] = np.where(np.bincount(slots)[slots] > 1, -1, np.arange(len(slots)))
+        # Keys are hashes, so their low bits index a table. A slot that several share holds the commonest.
+        self._mask = (4 << len(vocabulary).bit_length()) - 1
+        slots, commonest = vocabulary.view(np.int64) & self._mask, np.argsort(-holders, kind="stable")
+        taken, winners, claims = np.unique(slots[commonest], return_index=True, return_counts=True)
+        self._table, self._shared = np.zeros(self._mask + 1, np.int32), np.zeros(self._mask + 1, bool)
+        self._table[taken], self._shared[taken] = commonest[winners], claims > 1
 
     def _normalised(
         self, features: list[Counts], terms: np.ndarray, keys: np.ndarray, counts: np.ndarray
@@ -43,24 +46,32 @@ class LabelIndex:
             [self._chunk(features[at : at + CHUNK]) for at in range(0, len(features), CHUNK)]
         )
 
+    def _look_up(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which keys some anchor has, and their places in the vocabulary."""
+        slots = keys.view(np.int64) & self._mask
+        columns = self._table.take(slots).astype(np.intp)
+        found = self._vocabulary.take(columns) == keys
+        again = np.flatnonzero(self._shared.take(slots) > found)
+        columns[again] = np.minimum(np.searchsorted(self._vocabulary, keys[again]), len(self._vocabulary) - 1)
+        found[again] = self._vocabulary[columns[again]] == keys[again]
+        met = np.flatnonzero(found)
+        return met, columns[met]
+
     def _chunk(self, features: list[Counts]) -> np.ndarray:
         terms, keys, counts = _flat(features)
-        columns = self._table[(keys & self._mask).astype(np.intp)].astype(np.intp)
-        shared = np.flatnonzero(columns < 0)
-        columns[shared] = np.minimum(
-            np.searchsorted(self._vocabulary, keys[shared]), len(self._vocabulary) - 1
-        )
-        met = np.flatnonzero(self._vocabulary[columns] == keys)
-        terms, columns = terms[met], columns[met]
+        met, columns = self._look_up(keys)
+        terms, (labels, anchors) = terms[met], self._common.shape
         values = self._normalised(features, terms, keys[met], counts[met])
 
         is_common = self._is_common[columns]
         common, rare = np.flatnonzero(is_common), np.flatnonzero(~is_common)
-        dense = np.zeros(len(features) * len(self._common))
-        dense[terms[common] * len(self._common) + self._dense_columns[columns[common]]] = values[common]
-        rows = values[rare], columns[rare], np.searchsorted(terms[rare], np.arange(len(features) + 1))
-        scattered = sparse.csr_array(rows, shape=(len(features), len(self._vocabulary))) @ self._all
-        return dense.reshape(len(features), -1) @ self._common + scattered.toarray()
+        dense = np.zeros(len(features) * labels)
+        dense[terms[common] * labels + self._dense_columns[columns[common]]] = values[common]
+        owners, places = runs(self._holders[columns[rare]])
+        places += self._all.indptr[columns[rare]][owners]
+        cells = (terms[rare] * anchors)[owners] + self._all.indices[places]
+        scattered = np.bincount(cells, values[rare][owners] * self._all.data[places], len(features) * anchors)
+        return dense.reshape(len(features), -1) @ self._common + scattered.reshape(-1, anchors)
 
 
 def _flat(features: list[Counts]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ With φ_r(G) the label counts of round r, k(G, G') = Σ_{r ≤ h} ⟨φ_r(G), φ
 k(G, G) = 1. hWL is a weighted mean of these over the folds (Schrodi et al. 2023, Eq. 7).
 """
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
@@ -36,8 +37,9 @@ class WL(GraphGP):
     def against(self, space: Grammar, mixture: Mixture, anchors: Sequence[str]) -> Table:
         rounds, weights = np.array([mixture.get(view.name, (-1, 0.0)) for view in space.graphs.views]).T
         used = np.arange(ROUND_SLOTS) <= rounds[:, None]
-        index = LabelIndex(space.graphs.counts(anchors), used, weights)
-        return lambda derivations: index.products(space.graphs.counts(derivations))
+        counts = functools.partial(space.graphs.counts, rounds=rounds.max())
+        index = LabelIndex(counts(anchors), used, weights)
+        return lambda derivations: index.products(counts(derivations))
 
 
 @dataclass(frozen=True, kw_only=True)
