@@ -13,7 +13,8 @@ import numpy as np
 from surrobench.nas_spaces.graphs.labelled import Labelled
 
 USUAL_ROUNDS, MAX_ROUNDS = 2, 4
-CHUNK = 100
+CHUNK = 72
+"""Terms at a time. With many more, the arrays leave the CPU's cache and their pages are fetched anew."""
 CACHE_BYTES = 48 * 2**20
 ROUND_SLOTS = 8
 GROUP_SHIFT, TERM_SHIFT = np.uint64(48), np.uint64(56)

@@ -7,6 +7,9 @@ import torch
 
 from surrobench.core.errors import SettingError
 
+_CHANNELS_FIRST = (torch.nn.InstanceNorm2d,)
+"""On a CPU these copy their input to that layout, which costs more than channels-last gains."""
+
 
 @dataclass(frozen=True)
 class Device:
@@ -37,7 +40,7 @@ class Device:
 
     def holding(self, network: torch.nn.Module) -> torch.nn.Module:
         """The network, moved here with its channels last, which suits most networks on a CPU too."""
-        if self.is_gpu or not any(map(_overruns, network.modules())):
+        if self.is_gpu or not any(_overruns(m) or isinstance(m, _CHANNELS_FIRST) for m in network.modules()):
             for parameter in network.to(self.place).parameters():
                 if parameter.ndim == 4:  # `to` would fail on a user's primitive that has five axes
                     parameter.data = parameter.data.to(memory_format=torch.channels_last)
