@@ -10,7 +10,8 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from surrobench.core.errors import InputError
-from surrobench.studies.replay import command, replay
+from surrobench.studies.replay import command
+from surrobench.studies.replay.replaying import replay
 from surrobench.studies.report.formats.files import replace_files
 from tests.studies.report.stores import Run
 

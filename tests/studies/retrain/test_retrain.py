@@ -14,7 +14,8 @@ from typer.testing import CliRunner
 import surrobench as sb
 from surrobench.objectives.architectures.datasets import load
 from surrobench.objectives.architectures.training.trainer import Trainer
-from surrobench.studies.retrain import command, retrain
+from surrobench.studies.retrain import command
+from surrobench.studies.retrain.retraining import retrain
 from surrobench.studies.running import compile_cache
 
 TINY = {
