@@ -23,7 +23,7 @@ from surrobench.surrogates.networks.training import Adam, each, padded_rows, unt
 from surrobench.surrogates.shapes import pytree, static
 
 BLOWN_UP = 1000.0
-"""A chain has diverged if a sample's squared error is this many times its start's, plus the noise."""
+"""A chain has diverged if a sample's squared error or noise is this many times their sum at its start."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,9 +170,9 @@ def run_chains(
             start = start._replace(noise=jnp.maximum(start.noise, jnp.log(unexplained) - LOG_NOISE_LOCATION))
         samples = chain.run(regression, data, start, jax.random.key(seed))
         allowed = BLOWN_UP * (unexplained + regression.noise_variance(start.noise))
-        return samples, descended & jnp.all(jax.lax.map(squared_error, samples) < allowed)
+        errors = jnp.maximum(jax.lax.map(squared_error, samples), regression.noise_variance(samples.noise))
+        return samples, descended & jnp.all(errors < allowed)
 
     samples, stable = each(run, starts)
     weights, noise = jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), samples)
-    noise_variance = regression.noise_variance(noise)
-    return (weights, noise_variance), stable & jnp.isfinite(noise_variance).all()
+    return (weights, regression.noise_variance(noise)), stable
