@@ -11,6 +11,8 @@ from surrobench.studies.report.text.wording import p_value
 
 OFTEN = 0.25
 """The share of fits or proposals from which a sign that is harmless now and then is listed."""
+LEAST_COVERAGE = 0.5
+"""Of 90% intervals."""
 
 
 def faults(summaries: Summaries) -> list[tuple[str, str, str]]:
@@ -23,7 +25,7 @@ def faults(summaries: Summaries) -> list[tuple[str, str, str]]:
             found += [(name, "train", f"{failed} of {len(rows)} trainings failed")] * bool(failed)
             continue
         for method, own in rows.groupby("method", sort=False):
-            signs = [*_counted(own), *_no_better(summaries, name, method, own)]
+            signs = [*_counted(own), *_overconfident(own), *_no_better(summaries, name, method, own)]
             found += [(name, method, "; ".join(signs))] * bool(signs)
     return found
 
@@ -44,6 +46,11 @@ def _counted(rows: pd.DataFrame) -> Iterator[str]:
         yield f"a flat acquisition for {share:.0%} of proposals"
     if search and (failed := rows["failed_evaluations"].sum()):
         yield f"{failed} failed evaluations"
+
+
+def _overconfident(rows: pd.DataFrame) -> Iterator[str]:
+    if "coverage" in rows and (share := rows["coverage"].mean()) < LEAST_COVERAGE:
+        yield f"its 90% intervals hold {share:.0%} of held-out values"
 
 
 def _no_better(summaries: Summaries, name: str, method: str, rows: pd.DataFrame) -> Iterator[str]:

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from surrobench.core.settings import Positive
 from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.hyperpriors import LENGTH_SCALE_BOUNDS, OUTPUT_SCALE_BOUNDS, Protocol
@@ -29,6 +30,7 @@ class DeepKernel(NetworkSurrogate):
     """For each output, a network under a Matérn-5/2 Gaussian process, trained jointly on the evidence."""
 
     training_steps: Steps = 100
+    learning_rate: Positive = 0.001  # trained further, the features overfit the evidence
     pretraining_steps: Steps = 0
     priors: Protocol = "modern"
 

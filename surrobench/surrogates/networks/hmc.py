@@ -41,6 +41,7 @@ class HMC(NetworkSurrogate):
     path_length: Positive | None = None
     step_size: Positive = 0.003
     target_acceptance: Annotated[float, Field(gt=0, lt=1)] = 0.8
+    persistence: Annotated[float, Field(ge=0, lt=1)] = 0.9
 
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {
@@ -51,6 +52,7 @@ class HMC(NetworkSurrogate):
             "leapfrog_steps": 200,
             "path_length": 0.01,
             "step_size": 0.02,
+            "persistence": 0.0,
         }
     }
 
@@ -85,7 +87,8 @@ class HMC(NetworkSurrogate):
         lengths = self.real(self.path_length or np.inf), self.real(self.step_size)
         tree_depth = (self.leapfrog_steps + 1).bit_length() - 1 if self.algorithm == "nuts" else 0
         counts = np.int32(self.warmup), np.int32(self.leapfrog_steps)
-        return Chain(*counts, *lengths, self.real(self.target_acceptance), self.samples, tree_depth)
+        kept = self.real(self.persistence) if self.persistence and not tree_depth else None
+        return Chain(*counts, *lengths, self.real(self.target_acceptance), kept, self.samples, tree_depth)
 
 
 @pytree
@@ -100,6 +103,8 @@ class Chain:
     path_length: Any
     step_size: Any
     target_acceptance: Any
+    persistence: Any
+    """None if each path has a fresh momentum."""
     samples: int = static()
     tree_depth: int = static()
     """The most that NUTS may use, or 0 for plain HMC."""
@@ -111,6 +116,8 @@ class Chain:
         key, jitter_key = jax.random.split(key)
         fixed = {"adapt_step_size": False, "adapt_mass_matrix": False, "max_tree_depth": self.tree_depth}
         state = begin(start, 0, self.step_size, rng_key=key, **fixed)
+        if self.persistence is not None:
+            state = state._replace(r=jax.tree.map(jnp.zeros_like, start))
         log_step = jnp.log(self.step_size)
         averaging = (log_step, log_step, *begin_averaging(log_step)[2:])
 
@@ -123,7 +130,11 @@ class Chain:
             # NumPyro rounds length / step up, so the length falls just short of a whole number of steps.
             length = step * (jnp.clip(jnp.ceil(self.path_length / step), 1, most) - 0.01)
             adapted = state.adapt_state._replace(step_size=step)
-            state = advance(state._replace(adapt_state=adapted, trajectory_length=length))
+            state = state._replace(adapt_state=adapted, trajectory_length=length)
+            if self.persistence is None:
+                state = advance(state)
+            else:
+                state = _advance_persistently(advance, state, (index > self.warmup) * self.persistence)
 
             updated = average(self.target_acceptance - state.accept_prob, averaging)
             averaging = jax.tree.map(lambda new, old: jnp.where(warming, new, old), updated, averaging)
@@ -137,6 +148,21 @@ class Chain:
         _, averaging, kept, sums = jax.lax.fori_loop(0, self.warmup + self.samples, iterate, carried)
         statistics = dict(zip(("acceptance", "divergences", "leapfrog_steps"), sums, strict=True))
         return kept, statistics | {"step_size": jnp.exp(averaging[1])}
+
+
+def _advance_persistently(advance: Any, state: Any, persistence: Array) -> Any:
+    """One path, whose momentum is partly that of the last (generalised HMC).
+
+    The data limit the step, so a path is far shorter than the prior is wide. Fresh momenta would diffuse.
+    """
+    key = jax.random.split(state.rng_key, 3)[1]  # NumPyro leaves this one unused when it is given a momentum
+    fresh = hmc.momentum_generator(state.z, state.adapt_state.mass_matrix_sqrt, key)
+    renewed = jnp.sqrt(1 - persistence**2)
+    given = jax.tree.map(lambda old, new: persistence * old + renewed * new, state.r, fresh)
+    state = advance(state._replace(r=given))
+    # A rejected path hands its momentum back. Only if that is reversed is the posterior left invariant.
+    rejected = jnp.array(jax.tree.leaves(jax.tree.map(jnp.array_equal, state.r, given))).all()
+    return state._replace(r=jax.tree.map(lambda r: jnp.where(rejected, -r, r), state.r))
 
 
 def _kinetic(inverse_mass: Array, momentum: Unknowns) -> Array:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from surrobench.core.settings import Positive
 from surrobench.surrogates.compiling import compiled_loop
 from surrobench.surrogates.gaussian.model import GaussianModel
 from surrobench.surrogates.gaussian.prior import Prior
@@ -25,6 +26,7 @@ class VariationalLastLayer(NetworkSurrogate):
     """A network with a Gaussian variational posterior on its last layer, trained on the ELBO."""
 
     training_steps: Steps = 100
+    learning_rate: Positive = 0.0002  # trained further, the features overfit the evidence
 
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 

@@ -103,6 +103,27 @@ def test_hmc_adapts_a_poor_step_size_and_records_its_health():
         assert found["ess"] > 15 and found["r_hat"] < 1.15 and not found["rescues"]
 
 
+def test_a_persistent_momentum_mixes_short_paths_better():
+    short = {"noise_variance": 0.01, "leapfrog_steps": 5, "samples": 400}
+    kept, fresh = (fit("hmc", **short, **own).diagnostics.values["ess"] for own in ({}, {"persistence": 0}))
+    assert kept > 2 * fresh
+
+
+@pytest.mark.parametrize("name", ["dkl", "vbll"])
+def test_the_default_training_stops_before_the_features_overfit(name):
+    problem = sb.objective("hartmann6")
+    points = problem.space.sample(360, seed=0)
+    values = np.array([problem.evaluate(point) for point in points]).ravel()
+
+    def overconfidence(**settings):
+        """The errors' size in predicted standard deviations, which is 1 for a calibrated model."""
+        posterior = sb.surrogate(name, **settings).fit(problem.space, points[:60], values[:60], seed=0)
+        mean, variance = (part[:, 0] for part in posterior.predict(points[60:]))
+        return np.sqrt(np.mean((values[60:] - mean) ** 2 / (variance + posterior.noise_variance)))
+
+    assert overconfidence() < 2.5 and overconfidence(learning_rate=0.01) > 3
+
+
 def test_a_chain_that_never_moves_is_flagged():
     surrogate = sb.surrogate("hmc")
     found = fit("hmc", warmup=0, step_size=10.0).diagnostics.as_dict()
@@ -138,6 +159,12 @@ def test_a_diverging_sghmc_chain_is_repeated_on_the_record_or_fails_by_name():
     assert not direct.diagnostics.rescues and np.abs(model.moments(X)[0] - TRUTH).max() < 10
     with pytest.raises(NumericalError, match="Lower step_size"):
         fit("sghmc", step_size=1e4)
+
+
+@pytest.mark.parametrize("step_size", [0.05, 0.1, 0.2, 0.5])
+def test_an_sghmc_chain_whose_noise_alone_diverges_is_repeated(step_size):
+    # The weights stay near the data in each of these, while the noise variance passes 1e10.
+    assert fit("sghmc", step_size=step_size).noise_variance < 20
 
 
 @pytest.mark.parametrize("name", NETWORKS)

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 
 import surrobench as sb
 from surrobench.surrogates.gaussian.process import prior_moments
-from surrobench.surrogates.networks import dkl, lla, vbll
+from surrobench.surrogates.networks import dkl, hmc, lla, vbll
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((20, 2)), RNG.uniform(-0.5, 1.5, (6, 2))
@@ -41,7 +41,7 @@ SAMPLERS = {
 }
 
 
-@pytest.mark.parametrize(("case", "fan_in"), [("hmc", True), ("hmc", False), ("nuts", True), ("sghmc", True)])
+@pytest.mark.parametrize(("case", "fan_in"), [("hmc", False), *((case, True) for case in SAMPLERS)])
 def test_with_no_hidden_layer_a_sampler_gives_the_linear_posterior(case, fan_in):
     name, settings = SAMPLERS[case]
     model = fit(name, fan_in=fan_in, **LINEAR, **settings)
@@ -51,6 +51,20 @@ def test_with_no_hidden_layer_a_sampler_gives_the_linear_posterior(case, fan_in)
     for output in range(2):
         assert np.abs((np.cov(values[:, :, output].T) - covariance) / np.outer(std, std)).max() < 0.1
     assert model.diagnostics.values["r_hat_max"] < 1.02 and not model.diagnostics.rescues
+
+
+def test_a_persistent_momentum_leaves_the_target_invariant_though_half_of_the_paths_are_rejected():
+    def potential(z):
+        return z**2 / 2 + z**4 / 8
+
+    reals = np.float32([np.inf, 1.9, 0.8, 0.9])  # path length, step size, target acceptance, persistence
+    chain = hmc.Chain(np.int32(0), np.int32(1), *reals, 40_000, 0)
+    samples, sums = jax.jit(
+        lambda: chain.run(lambda z: potential(z).sum(), jax.numpy.zeros(1), jax.random.key(0))
+    )()
+    z = np.linspace(-6, 6, 2001)
+    assert sums["acceptance"] < 0.6 * len(samples)
+    assert np.var(samples) == pytest.approx(np.average(z**2, weights=np.exp(-potential(z))), rel=0.04)
 
 
 def test_sghmc_corrects_for_no_gradient_noise_when_a_minibatch_holds_every_point():
