@@ -1,6 +1,7 @@
-"""The final result of `gp` beside BoTorch's, from the same initial designs, on all or the named objectives.
+"""The final result of `gp` beside BoTorch's, from the same initial designs.
 
-BoTorch's runs take most of an hour in all, and are kept in `results/`.
+Name objectives or a protocol to run only their cases. BoTorch's runs take most of an hour in all, and are
+kept in `results/`.
 """
 
 import functools
@@ -21,10 +22,12 @@ class Case(NamedTuple):
     initial: int
     budget: int
     batch: int = 1
+    protocol: str = "modern"
 
     @property
     def name(self) -> str:
-        return self.objective + (f"-batch{self.batch}" if self.batch > 1 else "")
+        batch = f"-batch{self.batch}" if self.batch > 1 else ""
+        return self.objective + batch + ("-paper" if self.protocol == "paper" else "")
 
 
 CASES = [
@@ -36,13 +39,14 @@ CASES = [
     Case("branin_currin", 10, 10, 40, batch=5),
     Case("dtlz5", 10, 10, 30),
     Case("nn_draw", 10, 100, 120),
+    Case("hartmann6", 12, 10, 200, batch=10, protocol="paper"),
 ]
 
 
 def peer_values(case: Case) -> np.ndarray:
     def values(seed: int) -> list:
         run = functools.partial(
-            peer.run, sb.objective(case.objective), seed, case.budget, case.initial, case.batch
+            peer.run, sb.objective(case.objective), seed, case.budget, case.initial, case.batch, case.protocol
         )
         return harness.remembered(f"botorch/{case.name}-{seed}", run)
 
@@ -73,12 +77,13 @@ def final(problem: sb.Objective, values: np.ndarray) -> tuple[str, np.ndarray]:
 def main() -> None:
     rows = []
     for case in CASES:
-        if sys.argv[1:] and case.objective not in sys.argv[1:]:
+        if sys.argv[1:] and {case.objective, case.protocol}.isdisjoint(sys.argv[1:]):
             continue
         both = our_values(case), peer_values(case)
         np.testing.assert_allclose(*(values[:, : case.initial] for values in both))
         (measure, ours), (_, theirs) = (final(sb.objective(case.objective), values) for values in both)
-        design = [case.objective, case.seeds, f"{case.initial} + {case.budget - case.initial}", case.batch]
+        problem = case.objective + (", `paper` protocol" if case.protocol == "paper" else "")
+        design = [problem, case.seeds, f"{case.initial} + {case.budget - case.initial}", case.batch]
         rows.append(
             [*design, measure, f"{ours.mean():.4g}", f"{theirs.mean():.4g}", *harness.paired(ours, theirs)]
         )

@@ -6,14 +6,17 @@ Run as a script, it is the cold process that a whole study is timed against.
 import itertools
 import sys
 import warnings
+from collections.abc import Callable
 
 import numpy as np
 import torch
-from botorch.acquisition import qLogExpectedImprovement
+from botorch.acquisition import qExpectedImprovement, qLogExpectedImprovement
 from botorch.acquisition.multi_objective import qLogExpectedHypervolumeImprovement
 from botorch.fit import fit_gpytorch_mll
 from botorch.models import SingleTaskGP
+from botorch.models.utils import gpytorch_modules
 from botorch.optim import optimize_acqf
+from botorch.sampling.stochastic_samplers import StochasticSampler
 from botorch.utils.multi_objective.box_decompositions import FastNondominatedPartitioning
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
@@ -42,7 +45,25 @@ def step(x: np.ndarray, y: np.ndarray, batch: int, reference: np.ndarray | None 
     return optimize_acqf(acquisition, bounds, q=batch, **options)[0].numpy()
 
 
-def step_on(problem: sb.Objective, points: list, values: np.ndarray, batch: int) -> list:
+def paper_step(x: np.ndarray, y: np.ndarray, batch: int, reference: None = None) -> np.ndarray:
+    """`step` with the BNN paper's priors, draws and search, for one objective."""
+    inputs, targets = torch.tensor(x), torch.tensor(y).reshape(len(x), 1)
+    model = SingleTaskGP(
+        inputs,
+        targets,
+        covar_module=gpytorch_modules.get_matern_kernel_with_gamma_prior(x.shape[1]),
+        likelihood=gpytorch_modules.get_gaussian_likelihood_with_gamma_prior(),
+    )
+    fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+    acquisition = qExpectedImprovement(model, targets.max(), sampler=StochasticSampler(torch.Size([128])))
+    bounds = torch.tensor([[0.0], [1.0]], dtype=torch.float64).expand(2, x.shape[1])
+    search = {"num_restarts": 2, "raw_samples": 16, "options": {"batch_limit": 1, "maxiter": 10}}
+    return optimize_acqf(acquisition, bounds, q=batch, **search)[0].numpy()
+
+
+def step_on(
+    problem: sb.Objective, points: list, values: np.ndarray, batch: int, step: Callable = step
+) -> list:
     """The next points for an objective, given its values in natural units."""
     signs = np.array([SIGNS[direction] for direction in problem.directions])
     reference = signs * problem.reference_point if len(signs) > 1 else None
@@ -50,14 +71,16 @@ def step_on(problem: sb.Objective, points: list, values: np.ndarray, batch: int)
 
 
 def run(
-    problem: sb.Objective, seed: int, budget: int, initial: int = 10, batch: int = 1
+    problem: sb.Objective, seed: int, budget: int, initial: int = 10, batch: int = 1, protocol: str = "modern"
 ) -> list[list[float]]:
     """The values met on an objective, from surrobench's initial design for that seed."""
     torch.manual_seed(seed)
     points = list(itertools.islice(problem.space.design(generator(seed, "design")), initial))
     values = [problem.evaluate(point) for point in points]
     while len(points) < budget:
-        points += step_on(problem, points, np.array(values), batch)
+        points += step_on(
+            problem, points, np.array(values), batch, paper_step if protocol == "paper" else step
+        )
         values += [problem.evaluate(point) for point in points[-batch:]]
     return np.array(values).tolist()
 
