@@ -40,6 +40,7 @@ CASES = [
     Case("dtlz5", 10, 10, 30),
     Case("nn_draw", 10, 100, 120),
     Case("hartmann6", 12, 10, 200, batch=10, protocol="paper"),
+    Case("ackley", 12, 10, 200, batch=10, protocol="paper"),
 ]
 
 
