@@ -35,7 +35,7 @@ def ready_made(terms: list, fold: int | None) -> list[Graph]:
 
 def scoring(observed: list, values: np.ndarray) -> None:
     surrogate, y = sb.surrogate("hwl", rounds=ROUNDS), -(values[:, None] - values.mean()) / values.std()
-    x = surrogate.inputs(SPACE, SPACE.to_codes(observed))
+    x = surrogate.model_inputs(SPACE, SPACE.to_codes(observed))
     model, goal = surrogate.fit_model(x, y, np.random.default_rng(0)), BestValue(y, 0, LoopSettings())
     peers = {
         view.level: WeisfeilerLehman(
@@ -50,7 +50,7 @@ def scoring(observed: list, values: np.ndarray) -> None:
             terms = SPACE.sample(NEW, seed)
             codes, graphs = SPACE.to_codes(terms), {level: ready_made(terms, level) for level in peers}
             start = time.perf_counter()
-            scorer(surrogate.inputs(SPACE, codes)[:, None])
+            scorer(surrogate.model_inputs(SPACE, codes)[:, None])
             middle = time.perf_counter()
             gram = np.mean([peer.transform(graphs[level]) for level, peer in peers.items()], axis=0)
             ours.append(middle - start)

@@ -36,7 +36,7 @@ class BatchChooser:
         rng: np.random.Generator,
     ) -> None:
         self.model, self.history, self.settings, self.rng = model, history, settings, rng
-        self.inputs = functools.partial(surrogate.inputs, history.space)
+        self.inputs = functools.partial(surrogate.model_inputs, history.space)
         self.draws = settings.draws_for(len(history.targets))
         self.successes = observations.codes[~observations.failed]
         self._believed = len(history) if len(observations.codes) == len(history) else 0

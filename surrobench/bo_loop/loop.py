@@ -104,7 +104,7 @@ class Loop:
 
         fit_rng, search_rng = (generator(self.seed, purpose, len(history)) for purpose in ("fit", "search"))
         inputs, pending = (
-            functools.partial(surrogate.inputs, history.space),
+            functools.partial(surrogate.model_inputs, history.space),
             history.codes()[history.pending()],
         )
         with watch.compiled_phase("fit"):

@@ -27,7 +27,7 @@ class Surrogate(ABC):
     def check_space(self, space: SearchSpace) -> None:  # noqa: B027
         """Raise InputError, before any run starts, if this surrogate cannot model the space."""
 
-    def inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
+    def model_inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
         """What the model sees of some points: by default their encoding."""
         return space.embed(codes)
 
@@ -35,12 +35,7 @@ class Surrogate(ABC):
         self, space: SearchSpace, points: Iterable[Point], values: Iterable[Any], seed: int = 0
     ) -> "Posterior":
         """The posterior given one value, or one per output, for each point."""
-        check_is_space(space)
-        self.check_space(space)
-        x = inputs_of(self, space, points)
-        y = _read_values(values, len(x))
-        scaling = Scaling.of(y)
-        return Posterior(self, space, self.fit_model(x, scaling.apply(y), generator(seed, "fit")), scaling)
+        return posterior_of(self, space, points, values, seed)
 
 
 class Posterior:
@@ -79,6 +74,19 @@ class Posterior:
         return self._model.diagnostics.as_dict()
 
 
+def posterior_of(
+    surrogate: Surrogate, space: SearchSpace, points: Iterable[Point], values: Iterable[Any], seed: int = 0
+) -> Posterior:
+    """`Surrogate.fit`, for our own calls: a plug-in may well have a `fit` that means something else."""
+    check_is_space(space)
+    surrogate.check_space(space)
+    x = inputs_of(surrogate, space, points)
+    y = _read_values(values, len(x))
+    scaling = Scaling.of(y)
+    model = surrogate.fit_model(x, scaling.apply(y), generator(seed, "fit"))
+    return Posterior(surrogate, space, model, scaling)
+
+
 def check_is_space(space: object) -> None:
     if not isinstance(space, SearchSpace):
         raise InputError(f"Expected a space, such as sb.Space or an objective's .space; got {brief(space)}.")
@@ -86,7 +94,7 @@ def check_is_space(space: object) -> None:
 
 def inputs_of(surrogate: Surrogate, space: SearchSpace, points: Iterable[Point]) -> np.ndarray:
     check_is_space(space)
-    return surrogate.inputs(space, space.to_codes(space.read_points(points)))
+    return surrogate.model_inputs(space, space.to_codes(space.read_points(points)))
 
 
 def _read_values(values: Iterable[Any], count: int) -> np.ndarray:

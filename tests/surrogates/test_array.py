@@ -85,3 +85,47 @@ def test_a_wrong_draw_is_named(draw, message):
 def test_a_wrong_noise_variance_is_named(noise):
     with pytest.raises(sb.SurrobenchError, match="Mine's noise_variance is"):
         fitted(lambda x, n, rng: None, noise_variance=noise)
+
+
+NAMESAKE = """
+import numpy as np
+import surrobench as sb
+
+
+class Plain(sb.ArraySurrogate):
+    def fit_arrays(self, x, y, rng):
+        design = np.c_[np.ones(len(x)), x]
+        root = np.linalg.cholesky(np.linalg.inv(100 * design.T @ design + np.eye(design.shape[1])))
+        mean = 100 * root @ root.T @ design.T @ y
+        return lambda new, count, rng: np.c_[np.ones(len(new)), new] @ (
+            mean + root @ rng.standard_normal((count, *mean.shape))
+        )
+
+
+class Namesake(Plain):
+    def __init__(self, inputs: int = 2):
+        self.inputs = inputs
+
+    def fit(self, x, y):
+        return super().fit_arrays(x, y, None)
+
+    def fit_arrays(self, x, y, rng):
+        return self.fit(x, y)
+"""
+
+
+def test_a_plug_in_may_have_its_own_fit_and_inputs(tmp_path):
+    (tmp_path / "mine.py").write_text(NAMESAKE)
+    plain, namesake = (f"{tmp_path / 'mine.py'}:{name}" for name in ("Plain", "Namesake"))
+    assert sb.check(namesake).equals(sb.check(plain))
+
+    def proposal(name):
+        optimizer = sb.Optimizer(SPACE, surrogate=name, directions=["minimize"], initial=3, seed=0)
+        optimizer.tell(POINTS, [10, 20, 30])
+        return optimizer.ask(1)
+
+    assert proposal(namesake) == proposal(plain)
+    study = {"seeds": 1, "objectives": ["branin"], "surrogates": [plain, namesake]}
+    fits = sb.replay(study, tmp_path / "out", sizes=[5], held_out=10, workers=1)
+    assert fits["status"].tolist() == ["ok", "ok"]
+    assert fits["kendall_tau"].nunique() == 1

@@ -20,7 +20,7 @@ from surrobench.studies.arguments import read_count
 from surrobench.studies.prediction.rules import LEVEL, modelled
 from surrobench.studies.running.worker.evaluation import evaluate
 from surrobench.surrogates import SURROGATES
-from surrobench.surrogates.base import Surrogate
+from surrobench.surrogates.base import Surrogate, posterior_of
 
 RESOLUTION = 192
 PRIOR_DRAWS = 256
@@ -168,7 +168,7 @@ def _add_posterior(
     panel: Panel, surrogate: Surrogate, line: _Line, training: list[Point], count: int, seed: int
 ) -> None:
     """As in the loop, the surrogate meets values of which larger is better."""
-    posterior = surrogate.fit(line.space, training, line.signs * line.values(training), seed)
+    posterior = posterior_of(surrogate, line.space, training, line.signs * line.values(training), seed)
     mean, variance = (part[:, line.shown] for part in posterior.predict(line.grid))
     draws = posterior.sample(line.grid, count, seed)[:, :, line.shown] if count else np.zeros((0, len(mean)))
     _describe(panel, line.signs[line.shown] * mean, variance, line.signs[line.shown] * draws)

@@ -8,6 +8,7 @@ from surrobench.studies.check.differentiable import finite_gradients
 from surrobench.studies.check.draws import learnt
 from surrobench.studies.check.terms import OnTerms
 from surrobench.studies.check.trial import DIM, POINTS, Failure, Fit, Trial, simple, uniform
+from surrobench.surrogates.base import posterior_of
 from surrobench.surrogates.model import DifferentiableModel
 
 LARGEST = 100.0
@@ -56,7 +57,7 @@ def natural_units(trial: Trial) -> str:
     space = Space({f"x{index}": Real(0, width) for index, width in enumerate(widths.tolist())})
     new = uniform(64, "held out")
     values, truth = (5000 * (1 + simple(x)[:, :1]) for x in (trial.x, new))
-    mean, _ = trial.surrogate.fit(space, trial.x * widths, values).predict(new * widths)
+    mean, _ = posterior_of(trial.surrogate, space, trial.x * widths, values).predict(new * widths)
     learnt(
         mean, truth, "The inputs here span 0.001 to 1,000,000. If you override inputs, scale what it returns."
     )

@@ -38,7 +38,7 @@ class OnTerms(Surrogate):
     def __init__(self, surrogate: Surrogate) -> None:
         self.surrogate = surrogate
 
-    def inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
+    def model_inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
         return inputs_of(self.surrogate, gauges(), map(_term, np.rint(space.embed(codes) * STEPS)))
 
     def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Model:

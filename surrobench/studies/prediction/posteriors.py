@@ -23,7 +23,7 @@ def forecasts_at(first: Posterior, points: list[Point]) -> Callable[[Posterior],
     codes = first._space.to_codes(points)
 
     def forecast_of(posterior: Posterior) -> Forecast:
-        mean, variance = posterior._model.moments(posterior._surrogate.inputs(posterior._space, codes))
+        mean, variance = posterior._model.moments(posterior._surrogate.model_inputs(posterior._space, codes))
         scaling, noise = posterior._scaling, posterior.noise_variance
         made = Forecast(scaling.undo(mean), variance * scaling.scale**2 + (0 if noise is None else noise))
         if not np.isfinite(made).all():

@@ -18,6 +18,7 @@ from surrobench.studies.plan import Setup
 from surrobench.studies.prediction.posteriors import forecast
 from surrobench.studies.prediction.samples import Sample, random_sample
 from surrobench.studies.running.worker.causes import cause_of
+from surrobench.surrogates.base import posterior_of
 
 REVISION = 1
 """Raise it when the rows of a fit, its seed or its scores change."""
@@ -79,7 +80,7 @@ class Fitter:
         seed_globals(seed := draw_seed(generator(fit.seed, "replay fit", fit.size)))
         surrogate, watch = fit.setup.method.recipe().build(), Stopwatch()
         with watch.compiled_phase("fit"):
-            posterior = surrogate.fit(space, rows.points[training], values[training], seed)
+            posterior = posterior_of(surrogate, space, rows.points[training], values[training], seed)
         scores = forecast(posterior, rows.points[held]).scores(values[held])
         return {
             "scores": {

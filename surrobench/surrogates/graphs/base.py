@@ -74,7 +74,7 @@ class GraphGP(Surrogate):
                 "the objective nb201, or choose a surrogate such as gp."
             )
 
-    def inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
+    def model_inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
         assert isinstance(space, Grammar)
         return np.fromiter((Architecture(space, genome) for genome in codes), object, len(codes))[:, None]
 

@@ -160,7 +160,11 @@ FAULTS = {
     "unscaled": (
         "natural units",
         "override inputs",
-        {"inputs": lambda self, space, codes: np.array([[*p.values()] for p in space.to_points(codes)])},
+        {
+            "model_inputs": lambda self, space, codes: np.array(
+                [[*p.values()] for p in space.to_points(codes)]
+            )
+        },
     ),
     "short scale": ("many dimensions", "square root", {"scale": lambda self, x: 0.5}),
     "no categories": ("mixed space", "only 0 and 1", {"prepare": refuse(lambda x: (x == 1).any())}),

@@ -19,7 +19,7 @@ def test_the_posterior_is_the_textbooks():
     np.testing.assert_allclose(np.squeeze(posterior.predict(terms[20:])), [mean, covariance.diagonal()])
     np.testing.assert_allclose(np.cov(posterior.sample(terms[20:], 40_000)[:, :, 0].T), covariance, atol=0.03)
 
-    x = surrogate.inputs(CELLS, CELLS.to_codes(terms))
+    x = surrogate.model_inputs(CELLS, CELLS.to_codes(terms))
     model = surrogate.fit_model(x[:20], y[:, None], np.random.default_rng(0))
     with jax.enable_x64(True):
         sampler, fixed = model.sampler(x[20:22], 1, BaseSamples(4096, 3, 1, 0))
