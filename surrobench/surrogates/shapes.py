@@ -1,6 +1,7 @@
 """Stable shapes. Compiling costs as much as a hundred steps, so arrays are padded to a few sizes."""
 
 import dataclasses
+import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, dataclass_transform
 
@@ -43,4 +44,8 @@ def static() -> Any:
 @dataclass_transform(frozen_default=True, field_specifiers=(static,))
 def pytree(cls: type[T]) -> type[T]:
     """A frozen dataclass that passes through `jit` as an argument, so that new data compiles nothing."""
+    # JAX 0.10 takes two dataclasses of one layout for equal, and now and then runs the other's compiled code.
+    cls.__annotations__ = inspect.get_annotations(cls) | {"_class": type}
+    tag = dataclasses.field(default=cls, kw_only=True, repr=False, metadata={"static": True})
+    cls._class = tag  # type: ignore[attr-defined]
     return jax.tree_util.register_dataclass(dataclasses.dataclass(frozen=True, eq=False)(cls))

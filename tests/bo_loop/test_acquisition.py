@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -10,7 +11,7 @@ import surrobench as sb
 from surrobench.bo_loop.acquisition import build_acquisition, fat_relu
 from surrobench.bo_loop.acquisition.scoring import CompiledScorer, PlainScorer
 from surrobench.bo_loop.settings import LoopSettings
-from surrobench.surrogates.model import BaseSamples
+from surrobench.surrogates.model import BaseSamples, Diagnostics, Sampler
 
 RNG = np.random.default_rng(0)
 X = RNG.random((12, 5))
@@ -119,6 +120,27 @@ def test_single_points_match_the_closed_forms(model):
         "ucb": mean + np.sqrt(2 * variance),
     }.items():
         np.testing.assert_allclose(scorer(model, name, draws=4096)[0](x[:, None]), expected, rtol=0.01)
+
+
+def test_each_plug_in_is_scored_by_its_own_sampler():
+    def plug_in(number):
+        @jax.tree_util.register_dataclass
+        @dataclasses.dataclass
+        class Constant(Sampler):
+            base: np.ndarray
+
+            def draw(self, x):
+                return self.base + number + 0 * x[:, None, :, :1]
+
+        return SimpleNamespace(
+            sampler=lambda *_: (Constant(np.full((1, 1, 1), BEST)), np.zeros((1, 0, 1))),
+            reader=lambda _: np.asarray,
+            diagnostics=Diagnostics(),
+        )
+
+    # JAX confuses classes of one layout only where their hashes collide, so it takes many to show.
+    scores = [scorer(plug_in(number), "ei")[0](CANDIDATES[:1, :1])[0] for number in range(80)]
+    np.testing.assert_allclose(scores, np.arange(80), atol=1e-12)
 
 
 @pytest.mark.parametrize("name", ["ei", "ucb", "log_nei"])

@@ -42,3 +42,21 @@ def test_only_a_static_field_traces_again():
     function = jax.jit(lambda power: traced.append(power.exponent) or power.base**power.exponent)
     assert [function(Power(*pair)) for pair in [(2.0, 2), (3.0, 2), (2.0, 3)]] == [4, 9, 8]
     assert traced == [2, 3]
+
+
+def test_classes_of_one_layout_never_share_compiled_code():
+    def twin(number):
+        @pytree
+        class Twin:
+            value: float
+
+            def apply(self):
+                return self.value + number
+
+        return Twin(0.0)
+
+    # A cache confuses two equal keys only where their hashes collide, so it takes many to show.
+    twins = [twin(number) for number in range(100)]
+    assert jax.tree.structure(twins[0]) != jax.tree.structure(twins[1])
+    function = jax.jit(lambda each: each.apply())
+    assert [float(function(each)) for each in twins] == list(range(100))

@@ -13,7 +13,7 @@ from surrobench.bo_loop.acquisition import Acquisition
 from surrobench.core.seeds import generator
 from surrobench.surrogates.compiling import compiled, for_loops
 from surrobench.surrogates.model import BaseSamples, DifferentiableModel, Model, Sampler
-from surrobench.surrogates.shapes import in_chunks
+from surrobench.surrogates.shapes import in_chunks, pytree, static
 
 COMPILED_CHUNK = 64
 PLAIN_CHUNK = 256
@@ -36,6 +36,22 @@ class Scorer(ABC):
     def _scores(self, x: np.ndarray) -> np.ndarray: ...
 
 
+@pytree
+class Distinct(Sampler):
+    """A sampler that never gets the compiled code of another class. A plug-in's lacks the tag of `pytree`."""
+
+    sampler: Sampler
+    classes: int = static()
+
+    @classmethod
+    def of(cls, sampler: Sampler) -> "Distinct":
+        # Unlike its equality, a structure's hash depends on the classes in it.
+        return cls(sampler, hash(jax.tree.structure(sampler)))
+
+    def draw(self, x: Array) -> Array:
+        return self.sampler.draw(x)
+
+
 class CompiledScorer(Scorer):
     """Draws and acquisition as one compiled function, with its gradient."""
 
@@ -43,7 +59,8 @@ class CompiledScorer(Scorer):
         self, model: DifferentiableModel, build: Build, fixed: np.ndarray, size: int, base: BaseSamples
     ) -> None:
         self.model = model
-        self._sampler, fixed_draws = model.sampler(fixed, size, base)
+        sampler, fixed_draws = model.sampler(fixed, size, base)
+        self._sampler = Distinct.of(sampler)
         self._read = model.reader(fixed)
         self.acquisition = jax.device_put(build(fixed_draws))
 

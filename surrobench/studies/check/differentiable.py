@@ -6,6 +6,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from surrobench.bo_loop.acquisition.scoring import Distinct
 from surrobench.core.seeds import generator
 from surrobench.studies.check.draws import MOST_APART
 from surrobench.studies.check.trial import Failure, Fit, Trial, apart, checked, disagreement, rms, uniform
@@ -41,7 +42,7 @@ class _Probe:
             )
         count = len(draws) if 1 < len(draws) < DRAWS else DRAWS  # a few particles may each come just once
         draws = checked(draws, (count, len(fixed), outputs), "sampler, for the fixed points,")
-        return cls(sampler, draws, (BLOCKS, count, size, outputs))
+        return cls(Distinct.of(sampler), draws, (BLOCKS, count, size, outputs))
 
     def draw(self, x: np.ndarray) -> np.ndarray:
         return checked(self._call(x, np.zeros(()))[0], self.shape, "The sampler's draw")
