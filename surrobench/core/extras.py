@@ -14,7 +14,7 @@ def require(module: str, extra: str, needed_by: str, only: str = "") -> ModuleTy
     """The module, or an InputError that says how to install it: the whole extra, or `only` one package."""
     try:
         return importlib.import_module(module)
-    except ImportError as error:
+    except Exception as error:  # packages whose versions do not match fail in any way
         raise InputError(
             f"{needed_by} needs {module}, which cannot be imported ({describe(error)}). "
             f"It comes with surrobench's {extra} extra. {_how_to_install(extra, only)}"

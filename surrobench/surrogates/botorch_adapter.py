@@ -35,7 +35,9 @@ class BoTorchModel(Surrogate):
         fit_options: dict[str, Any] | None = None,
         per_output: bool = False,
     ) -> None:
-        require("botorch", "botorch", "The surrogate botorch")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "`torch.jit.script` is deprecated")  # BoTorch's to mend
+            require("botorch", "botorch", "The surrogate botorch")
         from botorch.models.fully_bayesian import AbstractFullyBayesianSingleTaskGP
 
         self._factory = plugins.load(model, Path.cwd()) if isinstance(model, str) else model

@@ -34,3 +34,10 @@ def test_the_command_installs_the_extras_packages_into_this_environment(has_pip,
 def test_source_that_was_never_installed_is_a_checkout(monkeypatch):
     monkeypatch.setattr(metadata, "requires", lambda name: metadata.distribution("no-such-package").requires)
     assert "checkout" in advice("nas") and advice("nas").endswith('".[nas]"')
+
+
+def test_a_package_that_breaks_on_import_gets_the_same_advice(tmp_path, monkeypatch):
+    (tmp_path / "mismatched.py").write_text("import os\nos.script\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"no attribute 'script'.* botorch extra\. Run: .*botorch>="):
+        require("mismatched", "botorch", "A model")
