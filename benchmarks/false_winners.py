@@ -30,9 +30,19 @@ NULLS = [
 EFFECTS = [(OBJECTIVES, 0.1), (OBJECTIVES, 0.2), (OBJECTIVES, 0.3), (OBJECTIVES, 0.5), (1, 1.0), (1, 2.0)]
 
 
-def draw(kind: str, methods: int, seeds: int, rng: np.random.Generator) -> np.ndarray:
-    """Shape (objectives, methods, seeds); smaller is better, and NaN is a run that failed."""
-    values = rng.normal(size=(OBJECTIVES, methods, seeds))
+def draw(
+    kind: str,
+    methods: int,
+    seeds: int,
+    rng: np.random.Generator,
+    objectives: int = OBJECTIVES,
+    lags: object = 0.0,
+) -> np.ndarray:
+    """Shape (objectives, methods, seeds); smaller is better, and NaN is a run that failed.
+
+    `lags` has how far each method is behind, in standard deviations.
+    """
+    values = rng.normal(size=(objectives, methods, seeds)) + np.reshape(lags, (-1, 1))
     if kind == "shared luck":  # a method's luck with a seed follows it to every objective
         values += 2 * rng.normal(size=(methods, seeds))
     if kind == "ties":
@@ -42,19 +52,22 @@ def draw(kind: str, methods: int, seeds: int, rng: np.random.Generator) -> np.nd
     return values
 
 
-def verdict(values: np.ndarray) -> Verdict:
-    runs = pd.DataFrame({"state": ["done"] * values.shape[2]})
+def scores_of(values: np.ndarray) -> list[ObjectiveScores]:
+    runs = pd.DataFrame({"state": ["done"] * values.shape[2], "evaluations": 1, "failed_evaluations": 0})
     groups = tuple(
         StoredGroup(index, f"m{index}", 1, {"clock": "rounds"}) for index in range(values.shape[1])
     )
-    objectives = [
+    return [
         ObjectiveScores(
             StoredObjective(f"f{index}", ("minimize",), ("y",), None, False, None, (), groups),
             tuple(MethodScores(group, runs, row[:, None]) for group, row in zip(groups, rows, strict=True)),
         )
         for index, rows in enumerate(np.exp(values))
     ]
-    return judge(objectives)
+
+
+def verdict(values: np.ndarray) -> Verdict:
+    return judge(scores_of(values))
 
 
 def share(outcomes: list[bool]) -> str:

@@ -99,8 +99,7 @@ def contrast(summaries: Summaries, a: str, b: str, scores: Sequence[Score], wher
     if None in tests:
         return Finding(a, b, where)
     if len(tests) > 1:
-        seeds = max(test.pairs for test in tests)
-        test = pool(a, b, [replace(test, paired=np.arange(seeds) < test.pairs) for test in tests], seeds)
+        test = pool(tests)
         return Finding(
             a, b, where, test.p_value, lean=test.ranks.rank_sum, effect=test.improvement, pooled=True
         )
@@ -121,7 +120,9 @@ def _paired(summaries: Summaries, a: str, b: str, score: Score) -> PairedTest | 
         a=a,
         b=b,
         ranks=signed_rank(*values),
+        seeds=len(table),
         objective=score.label,
+        key=score.label,
         evaluations=0,
         paired=np.ones(len(table), dtype=bool),
         values=values,

@@ -1,8 +1,6 @@
 """The figures of the analyses, in the report's look."""
 
-import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 import matplotlib
@@ -13,82 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from surrobench.reporting.drawing import canvas
+from surrobench.reporting.drawing.posteriors import BLUE, ORANGE
 from surrobench.reporting.drawing.rows import labelled_rows
 from surrobench.reporting.drawing.styles import Style
-from surrobench.reporting.wording.phrases import shortened
-
-BLUE, ORANGE = "#0072B2", "#D55E00"
-GRID_HEIGHT, GRID_GAP, TITLE, GRID_COLUMNS = 1.0, 0.1, 0.24, 4
-_GRID: dict[str, dict[str, Any]] = {
-    "Mean": {"color": BLUE},
-    "90% interval": {"color": BLUE, "alpha": 0.16, "linewidth": 6, "solid_capstyle": "butt"},
-    "Draws": {"color": ORANGE, "linewidth": 0.5, "alpha": 0.7},
-    "Objective": {"color": "#333333", "linewidth": 0.7, "linestyle": (0, (3, 2))},
-    "Observations": {"color": "black", "marker": "o", "linestyle": "", "markersize": 2.5},
-}
-
-
-@dataclass
-class Panel:
-    setting: str
-    value: str
-    x: np.ndarray | None = None
-    y: np.ndarray | None = None
-    """The observations, if any."""
-    curves: dict[str, np.ndarray] = field(default_factory=dict)
-    """`mean`, `lower`, `upper` and then the draws. Empty if the fit failed."""
-    diagnostics: dict[str, Any] = field(default_factory=dict)
-    cause: str | None = None
-
-
-@canvas.own_settings()
-def draw_grid(
-    panels: list[Panel], x: np.ndarray, truth: np.ndarray | None, labels: tuple[str, str]
-) -> Figure:
-    """The panels of one setting share their vertical scale, and go on in a further row if they are many."""
-    settings = [list(group) for _, group in itertools.groupby(panels, lambda panel: panel.setting)]
-    rows = [group[at : at + GRID_COLUMNS] for group in settings for at in range(0, len(group), GRID_COLUMNS)]
-    absent = {"Draws": all(len(p.curves) <= 3 for p in panels), "Objective": truth is None}
-    absent["Observations"] = panels[0].x is None
-    legend = {name: look for name, look in _GRID.items() if not absent.get(name)}
-    figure, bottom = canvas.with_legend(len(rows) * (GRID_HEIGHT + TITLE) - 0.08, legend, canvas.TWO_COLUMNS)
-    left, columns = canvas.LEFT + 0.1, max(map(len, rows))
-    pitch = (canvas.TWO_COLUMNS - left - canvas.RIGHT + GRID_GAP) / columns
-    first: dict[str, Axes] = {}
-    for number, row in enumerate(rows):
-        up = bottom + (len(rows) - 1 - number) * (GRID_HEIGHT + TITLE)
-        for column, panel in enumerate(row):
-            axes = canvas.add_panel(figure, left + column * pitch, up, pitch - GRID_GAP, GRID_HEIGHT)
-            if first.setdefault(panel.setting, axes) is not axes:
-                axes.sharey(first[panel.setting])
-            _draw_panel(axes, panel, x, truth)
-            lowest = all(len(later) <= column for later in rows[number + 1 :])
-            axes.tick_params(labelleft=not column, labelbottom=lowest)
-            axes.set(xlabel=shortened(labels[0], 24) * lowest, ylabel=shortened(labels[1], 18) * (not column))
-    return figure
-
-
-def _draw_panel(axes: Axes, panel: Panel, x: np.ndarray, truth: np.ndarray | None) -> None:
-    axes.set_title(f"{panel.setting} = {shortened(panel.value, 14)}", fontsize=canvas.FONT_SIZE, pad=2)
-    axes.grid(False)
-    axes.set_xlim(x[0], x[-1])
-    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    if x[0] > 0 and np.allclose(np.diff(np.log(x), 2), 0):
-        axes.set_xscale("log")
-    else:
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], prune="upper"))
-    if panel.curves:
-        mean, lower, upper, *draws = panel.curves.values()
-        axes.fill_between(x, lower, upper, color=BLUE, alpha=_GRID["90% interval"]["alpha"], linewidth=0)
-        for draw in draws:
-            axes.plot(x, draw, **_GRID["Draws"])
-        axes.plot(x, mean, **_GRID["Mean"])
-    else:
-        axes.text(0.03, 0.88, "The fit failed", transform=axes.transAxes, color=ORANGE)
-    if truth is not None:
-        axes.plot(x, truth, **_GRID["Objective"])
-    if panel.x is not None and panel.y is not None:
-        axes.plot(panel.x, panel.y, **_GRID["Observations"])
 
 
 def _side_by_side(legend: Mapping[str, dict[str, Any]], count: int) -> tuple[Figure, list[Axes]]:

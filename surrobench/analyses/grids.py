@@ -2,21 +2,21 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from surrobench.analyses.arguments import output_name, read_objective
-from surrobench.analyses.figures import Panel, draw_grid
 from surrobench.analyses.results import Analysis
 from surrobench.core.errors import InputError, NumericalError, brief
 from surrobench.core.outputs import SIGNS, read_directions
-from surrobench.core.scoring_rules import LEVEL, modelled
+from surrobench.core.scoring_rules import modelled
 from surrobench.core.seeds import draw_seed, generator
 from surrobench.core.space import Point
 from surrobench.objectives.base import Objective
+from surrobench.reporting.drawing.posteriors import Panel, band, draw_grid
 from surrobench.studies.arguments import read_count
 from surrobench.studies.running.worker.evaluation import evaluate
 from surrobench.surrogates import SURROGATES
@@ -220,8 +220,7 @@ def _add_posterior(
 
 
 def _describe(panel: Panel, mean: np.ndarray, variance: np.ndarray, draws: np.ndarray) -> None:
-    reach = special.ndtri((1 + LEVEL) / 2) * np.sqrt(variance)
-    panel.curves = {"mean": mean, "lower": mean - reach, "upper": mean + reach}
+    panel.curves = band(mean, variance)
     panel.curves |= {f"draw_{number}": draw for number, draw in enumerate(draws, start=1)}
 
 
@@ -243,7 +242,7 @@ def _analysis(
             for p in panels
         ]
         tables["fits"] = pd.DataFrame(fits, columns=["setting", "value", "rescues", "cause", "diagnostics"])
-    return Analysis(name, draw_grid(panels, x, truth, axes), tables)
+    return Analysis(name, draw_grid([replace(panel, truth=truth) for panel in panels], x, *axes), tables)
 
 
 def _text(value: Any) -> str:

@@ -21,7 +21,7 @@ from surrobench.bo_loop.trust_region import trust_region
 from surrobench.core.diagnostics import Rescue, StepDiagnostics
 from surrobench.core.seeds import derived_seed, generator
 from surrobench.core.space import Point, SearchSpace
-from surrobench.surrogates.base import Posterior, Surrogate
+from surrobench.surrogates.base import Posterior, Surrogate, under_exact_bounds
 from surrobench.surrogates.model import Model
 from surrobench.surrogates.warm import starts_warm, warmly
 
@@ -67,6 +67,8 @@ class Loop:
     """By default the one that the settings name."""
     before_step: Callable[[int], None] | None = None
     """Called with the number of each step that is made or repeated, to seed the global generators."""
+    measured: bool = False
+    """Whether values are noisy, even if the history allows no point twice."""
     _memo: _Memo = field(default_factory=_Memo)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -134,9 +136,15 @@ class Loop:
             if rescues:
                 diagnostics["rescues"] = {str(name): times for name, times in rescues.items()}
         elif left:
-            posterior, found = self._fit_and_search(self.method, history, left, watch, side)
+            posterior, found = self._fit_and_search(
+                self._suited(self.method, history), history, left, watch, side
+            )
             diagnostics |= found
         return Step(history.points[start:], watch.seconds, diagnostics, posterior, watch.cpu_seconds)
+
+    def _suited(self, surrogate: Surrogate, history: History) -> Surrogate:
+        exact = not (history.noisy or self.measured)
+        return under_exact_bounds(surrogate) if history.bounds and exact else surrogate
 
     def _announce(self, history: History) -> None:
         if self.before_step:
@@ -172,7 +180,7 @@ class Loop:
                 continue
             self._announce(past)
             if isinstance(self.method, Surrogate):
-                self._fit(self.method, past)
+                self._fit(self._suited(self.method, past), past)
                 continue
             end = step.first + step.size
             self._extend_design(past, end)

@@ -18,6 +18,8 @@ from surrobench.core.space import EncodingName, SearchSpace
 
 MAX_BATCH = 256
 WARM_CHAIN = 10
+GENERATIONS, CHILDREN = 16, 24
+"""The most generations of a gradient-free climb, and the children in each."""
 MAX_JOINT_POINTS = 2048
 """The most points at which a surrogate is asked for one joint draw."""
 

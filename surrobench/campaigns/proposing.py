@@ -134,7 +134,7 @@ def _guided(advice: Advice, surrogate: Surrogate, rescues: Counter[str]) -> list
         for name, output in outputs
         if len(output) < 2
     )
-    step = Loop(surrogate, LOOP, advice.campaign.seed, 0).step(
+    step = Loop(surrogate, LOOP, advice.campaign.seed, 0, measured=True).step(
         _history(advice, values, modelled), advice.campaign.batch
     )
     rescues.update(step.diagnostics.get("rescues", {}))

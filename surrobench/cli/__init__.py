@@ -115,9 +115,16 @@ def report(
             "--target", metavar="LABEL=VALUE", help="Count the evaluations to reach it. May be repeated."
         ),
     ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--name", metavar="LABEL=NAME", help="Show it under this name. May be repeated."),
+    ] = None,
+    order: Annotated[
+        list[str] | None, typer.Option(metavar="LABEL,...", help="Show these methods and objectives first.")
+    ] = None,
 ) -> None:
     """Write DIR/report/index.html, with figures and tables beside it."""
-    sb.report(folder, targets=targets)
+    sb.report(folder, targets=targets, names=names, order=order)
 
 
 @app.command()

@@ -9,7 +9,7 @@ import pandas as pd
 from rich.console import Console
 from rich.padding import Padding
 
-from surrobench.core.terminal import counted, plain, ranges, say, table
+from surrobench.core.terminal import counted, plain, ranges, roughly, say, table
 
 if TYPE_CHECKING:
     from surrobench.studies.dry_run import TimeEstimate
@@ -32,7 +32,6 @@ SOURCES = {
     ),
 }
 """For each value of `estimated_from`, its mark in the table and the sentence that explains it."""
-UNITS = ((365 * 86400, "years"), (86400, "days"), (3600, "h"), (60, "min"), (1, "s"))
 HEADINGS = {
     "objective": "Objectives",
     "surrogate": "Surrogates",
@@ -101,14 +100,6 @@ def _describe_estimate(estimate: "TimeEstimate") -> Iterator[str]:
 def _some(labels: list[str]) -> str:
     rest = len(labels) - MOST_LABELS
     return ", ".join(labels[:MOST_LABELS]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def roughly(seconds: float) -> str:
-    """A time to two digits, in the largest unit of which there are at least two."""
-    if seconds < 1:
-        return "<1 s"
-    unit, name = next((unit, name) for unit, name in UNITS if seconds >= 2 * unit or unit == 1)
-    return f"{float(f'{seconds / unit:.2g}'):,.10g} {name}"
 
 
 def _word(state: str) -> str:

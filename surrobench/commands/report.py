@@ -13,6 +13,8 @@ def report(
     folder: str | Path,
     *,
     targets: Mapping[str, float | Sequence[float]] | Sequence[str] | None = None,
+    names: Mapping[str, str] | Sequence[str] | None = None,
+    order: Sequence[str] | None = None,
     quiet: bool = False,
 ) -> Path:
     """Write a results folder's report, and print its summary.
@@ -24,13 +26,15 @@ def report(
         folder: A results folder.
         targets: The values for which to count the evaluations needed, in place of the default ones. They are
             given by the objective's label, as `{"branin": [1.0, 0.5]}` or `["branin=0.5"]`.
+        names: Display names by label, as `{"gp": "Matérn GP"}` or `["gp=Matérn GP"]`, beside the study's own.
+        order: The labels of the methods and objectives that come first.
         quiet: Whether to print nothing.
 
     Returns:
         The path of the page.
 
     Raises:
-        InputError: If the folder holds no results, or a target is wrong.
+        InputError: If the folder holds no results, or a target or a label is wrong.
 
     Example:
         >>> import surrobench as sb
@@ -41,7 +45,8 @@ def report(
     """
     from surrobench.reporting.public import write_report
 
-    written = write_report(os.path.expanduser(folder), targets=targets)  # noqa: PTH111
+    place = os.path.expanduser(folder)  # noqa: PTH111
+    written = write_report(place, targets=targets, names=names, order=order)
     console = Console(quiet=quiet)
     console.print(written.summary())
     say(console, f"Report: {written.path}")

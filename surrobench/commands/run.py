@@ -2,12 +2,13 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from surrobench.commands import rounds
 from surrobench.commands.report import report
 from surrobench.core import held
 from surrobench.core.errors import InputError, brief
@@ -15,6 +16,7 @@ from surrobench.core.terminal import counted, say
 from surrobench.core.tracking import Tracker
 from surrobench.studies.arguments import read_count, results_folder
 from surrobench.studies.launch import MAX_WORKERS, Destination, launch_runs
+from surrobench.studies.plan import Study, covers_space
 from surrobench.studies.plan.file import read_study
 from surrobench.studies.running.former_defaults import with_former_defaults
 from surrobench.studies.running.outages import OutageError
@@ -101,12 +103,17 @@ def run(
     folder = results_folder(out, planned.name)
     folder = folder / part.name if part and out is None else folder
     schedule = Schedule(with_former_defaults(planned, folder, tell), tracker)
+    in_rounds = planned.rules.sequential and not part
+    if part:
+        schedule = rounds.with_all_seeds(schedule)
+    elif in_rounds and dry_run:
+        schedule = rounds.at_most(folder, schedule, retry_failed)
+        tell("This is the most that it can take: a method stops once its comparisons are decided.")
     share = part.select(schedule.hashes.values()) if part else set(schedule.hashes.values())
     cluster = None if workers is not None or scheduler or part else schedule.study.cluster
     place = Destination(folder, workers, scheduler, cluster)
-    for label, facts in schedule.study.objectives.items():
-        for note in facts.notes:
-            say(console, f"{label}: {note}")
+    for notice in (*_notices(schedule.study, whole=not labels), *rounds.notices(schedule, bool(part))):
+        tell(notice)
     check_sizes(schedule, share, place, tell)
     if dry_run:
         from surrobench.studies.dry_run import preview
@@ -123,13 +130,16 @@ def run(
     outage = None
     with locking.locked(folder):
         with writing(folder) as writer:
-            register_study(writer, schedule, share, retry_failed, tell)
-            tasks = [
-                task for task in schedule.missing(read_progress(writer.connection)) if task.digest in share
-            ]
-            heading = f"{schedule.study.name}: {counted(len(share), 'run')}"
             try:
-                launch_runs(tasks, writer, place, console, lambda todo: f"{heading}, {todo}, in {folder}")
+                if in_rounds:
+                    schedule = rounds.run_rounds(writer, schedule, place, retry_failed, console)
+                    share = set(schedule.hashes.values())
+                else:
+                    register_study(writer, schedule, share, retry_failed, tell)
+                    tasks = [
+                        t for t in schedule.missing(read_progress(writer.connection)) if t.digest in share
+                    ]
+                    launch_runs(tasks, writer, place, console, rounds.heading(schedule, len(share), folder))
             except OutageError as error:
                 outage = error
         if part is None:  # only now, since a store at rest is read without a copy
@@ -140,6 +150,22 @@ def run(
     from surrobench.reporting.frames import status
 
     return _within(status(folder), schedule, share)
+
+
+def _notices(study: Study, whole: bool) -> Iterator[str]:
+    budgets: dict[str, list[int]] = {}
+    for group in study.groups:
+        budgets.setdefault(group.objective, []).append(group.budget)
+    for label, facts in study.objectives.items():
+        yield from (f"{label}: {note}" for note in facts.notes)
+        if len(budgets[label]) > 1 and covers_space(budget := min(budgets[label]), facts.size, facts.noisy):
+            yield (
+                f"Warning: the budget of {budget:,} covers all {counted(facts.size or 0, 'point')} of "
+                f"{label}, so "
+                "every method will end on the same best value. Lower the budget to compare final scores."
+            )
+    labels = [*study.objectives, *dict.fromkeys(group.method for group in study.groups)]
+    yield from (f"Warning: display: {stray}" for stray in study.display.strays(labels) if whole)
 
 
 def _within(runs: "pd.DataFrame", schedule: Schedule, share: set[str]) -> "pd.DataFrame":

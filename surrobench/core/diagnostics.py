@@ -129,6 +129,18 @@ class HeldOutScores(TypedDict, total=False):
     kendall_tau: Numbers
 
 
+class SliceNotes(TypedDict):
+    """The latent function along one input, as modelled. `Numbers` have a row of outputs for each point."""
+
+    input: str
+    x: list[float]
+    mean: Numbers
+    variance: Numbers
+    truth: Numbers | None
+    observed_x: list[float]
+    observed: Numbers
+
+
 class ForecastNotes(TypedDict, total=False):
     """What the posterior predicted for the step's points, as modelled, before it saw their values."""
 
@@ -136,6 +148,8 @@ class ForecastNotes(TypedDict, total=False):
     variance: Numbers
     noise_stated: bool
     held_out: HeldOutScores
+    slice: SliceNotes
+    """It is stored at the last step of a run on an objective of one input."""
     error: str
 
 

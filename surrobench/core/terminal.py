@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+UNITS = ((365 * 86400, "years"), (86400, "days"), (3600, "h"), (60, "min"), (1, "s"))
 
 
 def plain(value: Any) -> Text:
@@ -34,6 +35,14 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def roughly(seconds: float) -> str:
+    """A time to two digits, in the largest unit of which there are at least two."""
+    if seconds < 1:
+        return "<1 s"
+    unit, name = next((unit, name) for unit, name in UNITS if seconds >= 2 * unit or unit == 1)
+    return f"{float(f'{seconds / unit:.2g}'):,.10g} {name}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,18 +1,26 @@
 """All that a report knows of a study, read from one snapshot of its store."""
 
-from dataclasses import dataclass, field
+import json
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from surrobench.reporting.display import Names, Order, displayed, read_display
 from surrobench.reporting.drawing.styles import Style, assign_styles
+from surrobench.reporting.statistics.comparisons import PairwiseTest
+from surrobench.reporting.statistics.decisions import Decision, decide
 from surrobench.reporting.statistics.gaps import Targets, read_targets
+from surrobench.reporting.statistics.looks import Looks, take_looks
+from surrobench.reporting.statistics.problems import Problems, tests_over_problems
 from surrobench.reporting.statistics.ranks import Ranking, rank_methods
 from surrobench.reporting.statistics.reading import read_scores
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
-from surrobench.reporting.statistics.verdict import Verdict, judge
+from surrobench.reporting.statistics.verdict import Verdict
+from surrobench.studies.plan.rules import Display, Rules
 from surrobench.studies.store import database
 from surrobench.studies.store.details import Provenance, read_provenance
 from surrobench.studies.store.events import Incidents, read_incidents
+from surrobench.studies.store.looks import earlier_rules
 from surrobench.studies.store.outline import read_outline
 
 
@@ -20,10 +28,14 @@ from surrobench.studies.store.outline import read_outline
 class ReportData:
     name: str
     objectives: list[ObjectiveScores]
+    """Under their display names, as are the methods, the focus and the targets."""
     provenance: Provenance
     targets: dict[str, list[float]] = field(default_factory=dict)
     """The user's own targets, by the objective's label."""
     incidents: Incidents = field(default_factory=Incidents)
+    rules: Rules = field(default_factory=Rules)
+    earlier_rules: list[Rules] = field(default_factory=list)
+    display: Display = field(default_factory=Display)
 
     @property
     def groups(self) -> list[MethodScores]:
@@ -31,23 +43,58 @@ class ReportData:
         return [method for scores in self.objectives for method in scores.methods]
 
     @cached_property
+    def looks(self) -> Looks:
+        return take_looks(self.objectives, self.rules)
+
+    @property
     def verdict(self) -> Verdict:
-        return judge(self.objectives)
+        return self.looks.verdict
+
+    @cached_property
+    def decisions(self) -> list[Decision]:
+        return decide(self.verdict)
+
+    @cached_property
+    def problems(self) -> Problems:
+        identities = self.provenance.identities
+        return {
+            scores.objective.label: json.dumps(identities[scores.methods[0].group.number]["objective"])
+            for scores in self.objectives
+        }
+
+    @cached_property
+    def tests_over_problems(self) -> list[PairwiseTest]:
+        return tests_over_problems(self.verdict, self.problems)
 
     @cached_property
     def ranking(self) -> Ranking | None:
-        return rank_methods(self.objectives)
+        return rank_methods(self.objectives, self.rules.sequential)
 
     @cached_property
     def styles(self) -> dict[str, Style]:
-        return assign_styles({method.label: method.group.kind for method in self.groups})
+        """In the order in which the methods are shown."""
+        groups = [method.group for method in self.groups]
+        ordered = sorted(groups, key=lambda group: self.display.place(group.shown_for or group.method))
+        return assign_styles({group.method: group.kind for group in ordered})
 
 
-def read_report_data(folder: str | Path, targets: Targets = None) -> ReportData:
+def read_report_data(
+    folder: str | Path, targets: Targets = None, names: Names = None, order: Order = None
+) -> ReportData:
     with database.reading(folder) as connection:
         outline = read_outline(connection)
-        chosen = read_targets(targets, [objective.label for objective in outline.objectives])
-        objectives = [read_scores(connection, objective) for objective in outline.objectives]
+        labels = [objective.label for objective in outline.objectives]
+        methods = dict.fromkeys(label for objective in outline.objectives for label in objective.kinds)
+        display = read_display(names, order, [*labels, *methods]).over(outline.display)
+        chosen = {display.name(label): own for label, own in read_targets(targets, labels).items()}
+        rules = outline.rules
         return ReportData(
-            outline.name, objectives, read_provenance(connection), chosen, read_incidents(connection)
+            outline.name,
+            displayed([read_scores(connection, objective) for objective in outline.objectives], display),
+            read_provenance(connection),
+            chosen,
+            read_incidents(connection),
+            replace(rules, focus=rules.focus and display.name(rules.focus)),
+            earlier_rules(connection, rules),
+            display,
         )

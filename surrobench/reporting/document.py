@@ -6,7 +6,7 @@ name, and is offered from Python.
 
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,6 +16,9 @@ from surrobench.reporting.frames import write_csv
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+Mark: TypeAlias = Literal["best", "level"]
+"""The best score is bold and underlined, and one that is level with it is only underlined."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,12 @@ class Table:
     """How many columns, from the left, hold names and not numbers."""
     remarks: bool = False
     """Whether the last column is running text."""
+    marks: Mapping[tuple[int, int], Mark] = field(default_factory=dict)
+    """By row and column."""
+    fitted: bool = False
+    """Whether its LaTeX must fit the width of a page."""
+    footer: bool = False
+    """Whether the last row sums up the others."""
 
     @property
     def header(self) -> list[str]:
@@ -125,6 +134,11 @@ Kind = TypeVar("Kind", Passage, Plot, Table)
 class Section:
     title: str
     blocks: list[Block]
+    folded: bool = False
+
+    @property
+    def warnings(self) -> int:
+        return sum(isinstance(block, Text) and block.role == "warning" for block in self.blocks)
 
 
 def named(kind: type[Kind], parts: Iterable[Section | Block]) -> dict[str, Kind]:

@@ -12,6 +12,7 @@ from rich.console import RenderableType
 
 from surrobench.reporting import terminal
 from surrobench.reporting.data import ReportData, read_report_data
+from surrobench.reporting.display import Names, Order
 from surrobench.reporting.document import Plot, Table, named
 from surrobench.reporting.drawing.canvas import as_bytes
 from surrobench.reporting.formats import exports, files
@@ -34,19 +35,23 @@ class Report:
         return terminal.summary(self._data)
 
 
-def write_report(folder: str | Path, *, targets: Targets = None) -> Report:
+def write_report(
+    folder: str | Path, *, targets: Targets = None, names: Names = None, order: Order = None
+) -> Report:
     """Write `report/` in a results folder, from what is stored so far."""
-    report_data = read_report_data(folder, targets)
+    report_data = read_report_data(folder, targets, names, order)
     target = Path(folder) / "report"
     files.replace_files(target, exports.page_files(compose(report_data), report_data.styles))
     return Report(target / "index.html", report_data)
 
 
-def figures(folder: str | Path) -> Mapping[str, Figure]:
+def figures(folder: str | Path, *, names: Names = None, order: Order = None) -> Mapping[str, Figure]:
     """Get the report's figures, to restyle or to save, without writing any file.
 
     Args:
         folder: A results folder.
+        names: Display names by label, as `{"gp": "Matérn GP"}` or `["gp=Matérn GP"]`, beside the study's own.
+        order: The labels of the methods and objectives that come first.
 
     Returns:
         Matplotlib figures, by the names of their files less the extension. Each is drawn when it is first
@@ -64,16 +69,20 @@ def figures(folder: str | Path) -> Mapping[str, Figure]:
         'Evaluations'
         >>> figure.savefig("regret.png")
     """
-    return _Figures(named(Plot, compose(read_report_data(folder))))
+    return _Figures(named(Plot, compose(read_report_data(folder, None, names, order))))
 
 
-def tables(folder: str | Path, *, targets: Targets = None) -> dict[str, pd.DataFrame]:
+def tables(
+    folder: str | Path, *, targets: Targets = None, names: Names = None, order: Order = None
+) -> dict[str, pd.DataFrame]:
     """Get the report's tables as data frames, without writing any file.
 
     Args:
         folder: A results folder.
         targets: The values for which to count the evaluations needed, in place of the default ones. They are
             given by the objective's label, as `{"branin": [1.0, 0.5]}` or `["branin=0.5"]`.
+        names: Display names by label, as `{"gp": "Matérn GP"}` or `["gp=Matérn GP"]`, beside the study's own.
+        order: The labels of the methods and objectives that come first.
 
     Returns:
         The tables, by the names of their files less the extension. Each has the columns of its CSV file, and
@@ -90,7 +99,7 @@ def tables(folder: str | Path, *, targets: Targets = None) -> dict[str, pd.DataF
           objective  method  scored_runs
         0    branin  random            2
     """
-    sections = compose(read_report_data(folder, targets))
+    sections = compose(read_report_data(folder, targets, names, order))
     return _Tables({name: table.frame() for name, table in named(Table, sections).items()})
 
 

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from surrobench.reporting.data import ReportData
-from surrobench.reporting.sections import final, opening
+from surrobench.reporting.sections import final, objective, opening
 from surrobench.reporting.statistics.comparisons import Comparison
 from surrobench.reporting.wording import notes, reference, verdicts
 from surrobench.reporting.wording.phrases import printable
@@ -17,13 +17,16 @@ from surrobench.reporting.wording.phrases import printable
 def summary(report_data: ReportData) -> RenderableType:
     """The study's verdict comes last, where it stays on the screen."""
     verdict, alone = report_data.verdict, len(report_data.objectives) == 1
+    own = objective.own_warnings(report_data)
     return Group(
         *(
             part
             for comparison in verdict.comparisons
-            for part in _section(comparison, alone, report_data.targets)
+            for part in _section(
+                comparison, alone, report_data.targets, own[comparison.scores.objective.label]
+            )
         ),
-        _text(" ".join([opening.headline(report_data), *verdicts.details(verdict)]), "bold"),
+        _text(" ".join([opening.headline(report_data), *opening.details(report_data)]), "bold"),
         *map(_text, opening.caveats(report_data)),
         *(_text(warning, "yellow") for warning in opening.warnings(report_data)),
         Text(),
@@ -31,7 +34,7 @@ def summary(report_data: ReportData) -> RenderableType:
 
 
 def _section(
-    comparison: Comparison, alone: bool, targets: Mapping[str, Sequence[float]]
+    comparison: Comparison, alone: bool, targets: Mapping[str, Sequence[float]], warnings: list[str]
 ) -> Iterator[RenderableType]:
     scores = comparison.scores
     yield Text.assemble(_text(scores.objective.label, "bold"), "  ", _text(notes.description(scores), "dim"))
@@ -46,7 +49,7 @@ def _section(
     if not alone:
         yield _text(verdicts.on_objective(comparison))
         yield from [_text(correction, "dim")] if (correction := verdicts.correction(comparison)) else []
-        yield from (_text(w, "yellow") for w in (*notes.too_few_seeds(comparison), *notes.warnings(scores)))
+        yield from (_text(w, "yellow") for w in warnings)
     yield Text()
 
 

@@ -20,7 +20,7 @@ from surrobench.objectives.gpus import build_fault, cuda_fault
 from surrobench.studies.plan.cluster import Cluster
 from surrobench.studies.running.coordinator import Coordinator
 from surrobench.studies.running.machine import gpus
-from surrobench.studies.running.processes import local_workers
+from surrobench.studies.running.processes import LocalWorkers, local_workers
 from surrobench.studies.running.progress import show_progress
 from surrobench.studies.running.schedule import Task
 from surrobench.studies.running.slots import Workers
@@ -39,6 +39,8 @@ class Destination:
     """The most at once. With 0, runs are made in this process."""
     scheduler: str | None = None
     cluster: Cluster | None = None
+    kept: LocalWorkers | None = None
+    """Those of this machine that serve one round after another."""
 
 
 def launch_runs(
@@ -79,14 +81,19 @@ def launch_runs(
             say(console, "Warning: with no worker process, nothing is stopped at its timeout.")
         found = in_process_workers(lambda text: say(console, text))
     else:
-        found = _workers_here(tasks, place.workers and most, most, announce, console)
+        found = _workers_here(tasks, place.workers and most, most, announce, console, place.kept)
     with found as workers, show_progress(tasks, most, console, live=place.workers != 0) as progress:
         Coordinator(tasks, writer, workers, progress).run()
 
 
 @contextmanager
 def _workers_here(
-    tasks: list[Task], chosen: int | None, most: int, announce: Callable[[str], None], console: Console
+    tasks: list[Task],
+    chosen: int | None,
+    most: int,
+    announce: Callable[[str], None],
+    console: Console,
+    kept: LocalWorkers | None,
 ) -> Iterator[Workers]:
     devices, asked = gpus.find(), _devices_asked(tasks)
     # Preparing has imported PyTorch, if an objective uses it.
@@ -101,7 +108,7 @@ def _workers_here(
     )
     if fault:
         say(console, f"Warning: PyTorch trains on the CPU, though there is a GPU. {fault}")
-    with local_workers(count, devices) as workers:
+    with local_workers(count, devices, kept) as workers:
         yield workers
 
 

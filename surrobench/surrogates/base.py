@@ -1,5 +1,6 @@
 """What a surrogate is, and the posterior that users get from one."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -174,6 +175,12 @@ def posterior_of(
     scaling = Scaling.of(y)
     model = surrogate.fit_model(x, scaling.apply(y), generator(seed, "fit"))
     return Posterior(surrogate, space, model, scaling)
+
+
+@functools.singledispatch
+def under_exact_bounds(surrogate: Surrogate) -> Surrogate:
+    """The surrogate as it is to be fitted where outputs have bounds and no noise."""
+    return surrogate
 
 
 def check_is_space(space: object) -> None:

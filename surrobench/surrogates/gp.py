@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from surrobench.core.errors import SettingError
 from surrobench.core.settings import Positive
 from surrobench.core.space import SearchSpace
-from surrobench.surrogates.base import Surrogate
+from surrobench.surrogates.base import Surrogate, under_exact_bounds
 from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, Protocol, log_bounds
@@ -20,6 +20,8 @@ from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, Gaussian
 from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
 from surrobench.surrogates.model import Diagnostics, Model
 from surrobench.surrogates.time_hints import StepTime, gaussian_time, step_time
+
+WIDE_NOISE_PRIOR, WIDE_NOISE_BOUNDS = hyperpriors.LogNormal(-4.0, 3.0), (1e-6, 10.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,8 @@ class MaternGP(Surrogate):
         length_scale: One number for all encoded columns, or a list with one for each.
         output_scale: The kernel's variance.
         noise_variance: The variance of the observation noise. A learned one is at least 10⁻⁴.
+        noise_prior: `wide` lets a learned noise variance fall to 10⁻⁶, so that a search can come closer to a
+            bound on an output. `auto` does so on a problem that has such bounds and is not noisy.
         mean: The constant prior mean.
         tolerance: The search for hyperparameters ends once a step gains less than this in log posterior
             density. Null searches until it has converged.
@@ -44,8 +48,9 @@ class MaternGP(Surrogate):
     noise_variance: Learnable = "learn"
     mean: float | Literal["learn"] = "learn"
     tolerance: Positive | None = None
+    noise_prior: Literal["auto", "usual", "wide"] = "auto"
 
-    added_settings: ClassVar[Mapping[str, Any]] = {"tolerance": None}
+    added_settings: ClassVar[Mapping[str, Any]] = {"tolerance": None, "noise_prior": "auto"}
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "fast": {"tolerance": 0.05},
         "paper": {"priors": "paper", "output_scale": "learn"},
@@ -88,12 +93,12 @@ class MaternGP(Surrogate):
         diagnostics: Diagnostics,
     ) -> np.ndarray:
         """The mean, then the logarithms of the output scale, the noise variance and the length scales."""
-        dim = x.shape[1]
+        dim, wide = x.shape[1], self.noise_prior == "wide"
         scales = self.length_scale if isinstance(self.length_scale, tuple) else [self.length_scale] * dim
         bounds = [
             hyperpriors.mean_bounds(self.mean),
             log_bounds(self.output_scale, hyperpriors.OUTPUT_SCALE_BOUNDS),
-            log_bounds(self.noise_variance, hyperpriors.NOISE_BOUNDS),
+            log_bounds(self.noise_variance, WIDE_NOISE_BOUNDS if wide else hyperpriors.NOISE_BOUNDS),
             *(log_bounds(scale, hyperpriors.LENGTH_SCALE_BOUNDS) for scale in scales),
         ]
         # Whatever the prior, start at a scale that grows with √dim; from less, the gradient vanishes.
@@ -103,14 +108,14 @@ class MaternGP(Surrogate):
             hyperpriors.NOISE_START,
             *[hyperpriors.length_scale_prior("modern", dim).log_mode] * dim,
         ]
-        loss = functools.partial(negative_log_posterior, x=x, y=y, priors=self.priors)
+        loss = functools.partial(negative_log_posterior, x=x, y=y, priors=self.priors, wide=wide)
         origin = np.array(start if warm is None else warm, dtype=float)
         tolerance = self.tolerance and self.tolerance / len(x)
         return minimise(loss, origin, np.array(bounds), rng, diagnostics, tolerance)
 
 
 def negative_log_posterior(
-    parameters: np.ndarray, x: np.ndarray, y: np.ndarray, priors: Protocol
+    parameters: np.ndarray, x: np.ndarray, y: np.ndarray, priors: Protocol, wide: bool = False
 ) -> tuple[float, np.ndarray]:
     """Per observation and up to a constant, with its gradient.
 
@@ -125,7 +130,7 @@ def negative_log_posterior(
 
     scale_prior, noise_prior = (
         hyperpriors.length_scale_prior(priors, x.shape[1]),
-        hyperpriors.NOISE_PRIORS[priors],
+        WIDE_NOISE_PRIOR if wide else hyperpriors.NOISE_PRIORS[priors],
     )
     value += scale_prior.log_density(log_scales).sum() + noise_prior.log_density(log_noise)
     value += hyperpriors.OUTPUT_SCALE_PRIOR.log_density(log_output_scale)
@@ -135,6 +140,13 @@ def negative_log_posterior(
         noise * slope.trace() + noise_prior.slope(log_noise),
     ]
     return -value / len(x), -np.concatenate([gradient, scale_slopes + scale_prior.slope(log_scales)]) / len(x)
+
+
+@under_exact_bounds.register
+def _sharpened(surrogate: MaternGP) -> Surrogate:
+    """A user's subclass may have a constructor of its own, so it is left as it is."""
+    usual = type(surrogate) is not MaternGP or surrogate.noise_prior != "auto" or surrogate.priors == "paper"
+    return surrogate if usual else replace(surrogate, noise_prior="wide")
 
 
 @least_memory.register

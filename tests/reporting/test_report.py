@@ -169,7 +169,7 @@ def test_without_a_reference_point_the_page_says_why_and_still_shows_fronts(tmp_
     report = write_report(tmp_path)
     for text in (Page(report.path).text, " ".join(printed(report).split())):
         assert all(part in text for part in ("No run is scored", "designs differ", "reference_point:"))
-    assert drawings(report) == ["fronts-f.svg"]
+    assert drawings(report) == ["fronts-f.svg", "main_figure.svg"]
     row = rows(report.path.with_name("summary.csv"))[0]
     assert (row["best"], row["scored_runs"], row["valueless_runs"]) == ("", "0", "0")
 

@@ -211,7 +211,7 @@ def test_an_absent_method_or_objective_is_left_out_so_that_the_most_remains():
     assert [len(test.parts) for test in judge(study(values)).pooled] == [5, 4, 4]
     values[1:3, 2] = np.nan
     assert block(values) == (["f0", "f1", "f2", "f3", "f4"], ["a", "b"])
-    assert (block(values[:1]), block(values[:, :1])) == (None, None)
+    assert (block(values[:1]), block(values[:, :1])) == ((["f0"], ["a", "b"]), None)
 
 
 def test_without_an_optimum_the_gap_ends_at_the_best_value_found():

@@ -10,7 +10,7 @@ from surrobench.bo_loop.search import bfgs, lbfgs, slsqp
 from surrobench.bo_loop.search.breeding import evolve
 from surrobench.bo_loop.search.climbing import Stopping
 from surrobench.bo_loop.search.compiled import climb_compiled
-from surrobench.bo_loop.settings import LoopSettings
+from surrobench.bo_loop.settings import CHILDREN, GENERATIONS, LoopSettings
 from surrobench.core.diagnostics import SearchKind
 from surrobench.core.space import Codes, SearchSpace
 from surrobench.core.space.region import Region
@@ -19,8 +19,6 @@ NEAREST, FARTHEST = 0.005, 0.2
 """The range of distances, in the unit cube, at which raw samples are drawn near the best points."""
 ALTERNATIONS = 3
 """Of continuous and discrete moves, in a space that has both."""
-GENERATIONS = 16
-CHILDREN = 24
 EVOLUTION_SCALES = (0.2, 0.002)
 
 

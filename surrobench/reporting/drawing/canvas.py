@@ -159,13 +159,18 @@ def one_panel(entries: Mapping[str, dict[str, Any]]) -> tuple[Figure, Axes]:
     return figure, add_panel(figure, LEFT, bottom, COLUMN - LEFT - RIGHT, HEIGHT + LINE / 2)
 
 
-def label_y(axes: Axes, label: str) -> None:
-    """Label the y axis, once all is plotted. The panel narrows for tick labels that are wide."""
+def tick_width(axes: Axes) -> float:
+    """The width of the widest label on the y axis."""
     low, high = sorted(axes.get_ylim())
     places = axes.yaxis.get_majorticklocs()
     ticks = axes.yaxis.get_major_formatter().format_ticks(list(places))
     widths = [text_width(tick) for tick, place in zip(ticks, places, strict=True) if low <= place <= high]
-    room = max(LEFT, max(widths, default=0) + 0.26)
+    return max(widths, default=0)
+
+
+def label_y(axes: Axes, label: str) -> None:
+    """Label the y axis, once all is plotted. The panel narrows for tick labels that are wide."""
+    room = max(LEFT, tick_width(axes) + 0.26)
     across = axes.bbox.width / axes.get_position().width / axes.figure.dpi
     box, more = axes.get_position(), (room - LEFT) / across
     axes.set_position((box.x0 + more, box.y0, box.width - more, box.height))

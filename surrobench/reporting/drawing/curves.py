@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from surrobench.reporting.drawing import canvas
+from surrobench.reporting.drawing.logarithmic import scale_y
 from surrobench.reporting.drawing.styles import Style
 from surrobench.reporting.statistics.inference import LARGEST, mean_and_error
 from surrobench.reporting.statistics.ranks import Ranking
@@ -37,9 +38,7 @@ def _heights(scores: ObjectiveScores, best: np.ndarray, regret: bool) -> np.ndar
     return _band(*mean_and_error(scores.regret(best) if regret else best))
 
 
-@canvas.own_settings()
-def draw_curves(scores: ObjectiveScores, styles: Mapping[str, Style], *, regret: bool) -> Figure:
-    """Draw regret or the best so far against evaluations. Some method must have a value."""
+def progress_curves(scores: ObjectiveScores, styles: Mapping[str, Style], regret: bool) -> list[Curve]:
     curves = []
     for method in scores.methods:
         runs, span = method.drawn
@@ -50,11 +49,21 @@ def draw_curves(scores: ObjectiveScores, styles: Mapping[str, Style], *, regret:
             label = method.label + ("" if method.scored.any() else " (provisional)")
             heights = _heights(scores, method.best_after(x)[runs], regret)
             curves.append(Curve(label, styles[method.label], x, heights))
-    initial = min(method.group.details["initial"] for method in scores.methods)
-    figure, axes = _draw_scores(scores, curves, regret, initial)
-    _evaluation_axis(axes, scores.budgets[-1])
-    axes.axvspan(0, initial, color="#f3f3f3", linewidth=0, zorder=0)
+    return curves
+
+
+@canvas.own_settings()
+def draw_curves(scores: ObjectiveScores, styles: Mapping[str, Style], *, regret: bool) -> Figure:
+    """Draw regret or the best so far against evaluations. Some method must have a value."""
+    figure, axes = _draw_scores(scores, progress_curves(scores, styles, regret), regret, scores.initial)
+    evaluation_axis(axes, scores)
+    axes.set_xlabel("Evaluations")
     return figure
+
+
+def evaluation_axis(axes: Axes, scores: ObjectiveScores, ticks: int = 6) -> None:
+    _count_axis(axes, scores.budgets[-1], ticks)
+    axes.axvspan(0, scores.initial, color="#f3f3f3", linewidth=0, zorder=0)
 
 
 def timed_methods(scores: ObjectiveScores, kind: str) -> list[MethodScores]:
@@ -90,7 +99,8 @@ def draw_ranks(ranking: Ranking, styles: Mapping[str, Style]) -> Figure:
     figure, axes = _panel(curves)
     plot_curves(axes, curves)
     if len(budgets) == 1:
-        _evaluation_axis(axes, max(budgets))
+        _count_axis(axes, max(budgets))
+        axes.set_xlabel("Evaluations")
     else:
         axes.set(xlabel="Share of each objective's budget", xlim=(0, 1.015))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -98,6 +108,22 @@ def draw_ranks(ranking: Ranking, styles: Mapping[str, Style]) -> Figure:
     axes.set_ylim(len(curves) + margin, 1 - margin)
     axes.set_yticks(range(1, len(curves) + 1, -(-len(curves) // 12)))
     canvas.label_y(axes, "Mean rank (1 is best)")
+    return figure
+
+
+@canvas.own_settings()
+def draw_shares(
+    evaluations: np.ndarray, shares: Mapping[str, np.ndarray], styles: Mapping[str, Style]
+) -> Figure:
+    curves = [Curve(label, styles[label], evaluations, np.array([own] * 3)) for label, own in shares.items()]
+    figure, axes = _panel(curves)
+    plot_curves(axes, curves)
+    for line in axes.lines:
+        line.set_drawstyle("steps-post")
+    canvas.log_axis(axes.xaxis, 0, max(np.log10(evaluations[-1]), 0.3) * 1.015, 7)
+    axes.set(xlabel="Evaluations (log scale)", ylim=(0, 1.03))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    canvas.label_y(axes, "Share of targets reached")
     return figure
 
 
@@ -111,15 +137,25 @@ def _draw_scores(
     scores: ObjectiveScores, curves: list[Curve], regret: bool, initial: int = 0
 ) -> tuple[Figure, Axes]:
     figure, axes = _panel(curves)
-    logarithmic = regret and not scores.beats_optimum
-    plot_curves(axes, on_log_axis(axes, curves) if logarithmic else curves)
-    if not regret and scores.has_regret:
-        axes.axhline(scores.objective.optimum or 0.0, color="black", linewidth=0.5, zorder=1.8)
-    if initial and not regret:
-        _crop_initial_design(axes, curves, initial, scores.objective.sign)
-    suffix = " (log scale)" if logarithmic else "" if regret else " so far"
+    plot_scores(axes, scores, curves, regret, initial)
+    suffix = "" if regret and scores.beats_optimum else " (log scale)" if regret else " so far"
     canvas.label_y(axes, measure_label(scores, regret) + suffix)
     return figure, axes
+
+
+def plot_scores(
+    axes: Axes, scores: ObjectiveScores, curves: list[Curve], regret: bool, initial: int, ticks: int = 6
+) -> None:
+    """The vertical axis fits what follows the `initial` evaluations."""
+    if regret and not scores.beats_optimum:
+        plot_curves(axes, on_log_axis(axes, curves, initial, ticks + 1))
+        return
+    plot_curves(axes, curves)
+    axes.yaxis.set_major_locator(MaxNLocator(ticks - 1, steps=[1, 2, 5, 10]))
+    if not regret and scores.has_regret:
+        axes.axhline(scores.objective.optimum or 0.0, color="black", linewidth=0.5, zorder=1.8)
+    if initial:
+        _crop_initial_design(axes, curves, initial, -1 if regret else scores.objective.sign)
 
 
 def _crop_initial_design(axes: Axes, curves: list[Curve], initial: int, sign: float) -> None:
@@ -137,33 +173,20 @@ def _panel(curves: list[Curve]) -> tuple[Figure, Axes]:
     return canvas.one_panel({curve.label: canvas.marked_line(curve.style) for curve in curves})
 
 
-def _evaluation_axis(axes: Axes, budget: int) -> None:
-    axes.set(xlabel="Evaluations", xlim=(0, budget * 1.015))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+def _count_axis(axes: Axes, budget: int, ticks: int = 6) -> None:
+    axes.set_xlim(0, budget * 1.015)
+    axes.xaxis.set_major_locator(MaxNLocator(ticks, integer=True, steps=[1, 2, 2.5, 5, 10]))
 
 
-def on_log_axis(axes: Axes, curves: list[Curve]) -> list[Curve]:
-    """Label the axis in decades, and move the curves to it. Exact zeros get a strip of their own below."""
-    means = np.concatenate([curve.heights[1] for curve in curves])
-    tops = np.concatenate([curve.heights[2] for curve in curves])
+def on_log_axis(axes: Axes, curves: list[Curve], start: float = 0, ticks: int = 7) -> list[Curve]:
+    """Fit a logarithmic axis to the curves from `start` on, and cut their bands off at its floor."""
+    _, means, tops = np.hstack([c.heights[:, c.x >= min(start or -np.inf, c.x.max())] for c in curves])
+    if not (means > 0).any():  # all of them reached the optimum within the initial design
+        _, means, tops = np.hstack([curve.heights for curve in curves])
     positive = means[means > 0]
-    low, high = np.log10([positive.min(), tops.max()]) if len(positive) else (-1.0, 0.0)
-    extent = max(high - low, 0.6)
-    low, high = low - 0.1 * extent, low + 1.05 * extent
-    ticks = canvas.log_ticks(low, high) if len(positive) else {}
-    zero = bottom = low
-    if len(positive) < len(means):
-        zero, bottom = low - 0.08 * extent, low - 0.14 * extent
-        ticks[zero] = "0"
-        axes.axhline(low, color=canvas.GREY, linewidth=0.6, dashes=(2, 3), zorder=1.8)
-    axes.set_yticks(list(ticks), list(ticks.values()))
-    axes.set_ylim(bottom, high)
-
-    def moved(heights: np.ndarray) -> np.ndarray:
-        logarithms = np.log10(heights, where=heights > 0, out=np.full_like(heights, low))
-        return np.where(heights[1] > 0, np.maximum(logarithms, low), zero)
-
-    return [replace(curve, heights=moved(curve.heights)) for curve in curves]
+    low, high = (positive.min(), tops.max()) if len(positive) else (0.1, 1.0)
+    floor = scale_y(axes, low, high, len(positive) < len(means), ticks)
+    return [replace(c, heights=np.where(c.heights[1] > 0, np.maximum(c.heights, floor), 0)) for c in curves]
 
 
 def plot_curves(axes: Axes, curves: list[Curve]) -> None:

@@ -55,16 +55,21 @@ def _lanes(cliques: list[list[int]]) -> list[int]:
 
 @canvas.own_settings()
 def draw_intervals(
-    intervals: Mapping[str, Interval], styles: Mapping[str, Style], x_label: str, *, chance: bool = False
+    intervals: Mapping[str, Interval],
+    styles: Mapping[str, Style],
+    x_label: str,
+    *,
+    chance: bool = False,
+    from_zero: bool = True,
 ) -> Figure:
-    """A `chance` is drawn against the even one. Anything else is drawn from 0."""
+    """A `chance` is drawn against the even one."""
     figure, axes = labelled_rows(list(intervals))
     _intervals(axes, intervals, styles)
     axes.set_xlabel(x_label)
     if chance:
         axes.axvline(0.5, color=canvas.GREY, linewidth=0.6, zorder=1.8)
         axes.set_xlim(min(axes.get_xlim()[0], 0.45), 1.02)
-    else:
+    elif from_zero:
         largest = max(axes.get_xlim()[1], 1e-12)
         axes.set_xlim(-0.03 * largest, largest)
     return figure

@@ -5,10 +5,14 @@ import textwrap
 import unicodedata
 
 from surrobench.reporting.document import Table
-from surrobench.reporting.wording.phrases import printable
+from surrobench.reporting.wording.phrases import printable, shortened
 
 LONGEST = 45
 """A table of more rows will not fit on a page, so it is a `longtable`."""
+MOST_UPRIGHT, WIDEST_LABEL = 7, 44
+"""A fitted table turns the titles of more columns than the first, and cuts a label to the second."""
+_MARKS = {None: "%s", "best": r"\underline{\bfseries\boldmath %s}", "level": r"\underline{%s}"}
+_SHRINK = r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi%"
 
 _GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi _ pi rho varsigma sigma"
 _GREEK += " tau upsilon varphi chi psi omega"
@@ -16,7 +20,7 @@ _MATHS = {
     **{chr(code): f"\\{name}" for code, name in enumerate(_GREEK.split(), ord("α")) if name != "_"},
     **{"Δ": r"\Delta", "Σ": r"\Sigma", "Ω": r"\Omega", "µ": r"\mu", "°": r"^\circ", "²": "^2", "³": "^3"},
     **{"±": r"\pm", "×": r"\times", "−": "-", "·": r"\cdot", "∞": r"\infty", "≤": r"\leq", "≥": r"\geq"},
-    **{"<": "<", ">": ">", "|": "|"},
+    **{"<": "<", ">": ">", "|": "|", "↑": r"\uparrow", "↓": r"\downarrow"},
 }
 _ESCAPES = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -24,7 +28,7 @@ _ESCAPES = {
     **{character: f"${maths}$" for character, maths in _MATHS.items()},
     **{character: f"{{\\ttfamily\\char{ord(character)}}}" for character in '"`~^'},
     **{"\\": r"\textbackslash{}", "–": "{--}", "—": "{---}", "“": "{``}", "”": "{''}", "’": "{'}"},
-    **{"…": r"\dots{}", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "æ": r"\ae{}", "ł": r"\l{}"},
+    **{"\xa0": "~", "…": r"\dots{}", "ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "æ": r"\ae{}", "ł": r"\l{}"},
 }
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u030a\u030c\u0327", "`'^~=.\"rvc", strict=True)
@@ -59,23 +63,44 @@ def table(table: Table) -> str:
     long = len(table.shown) > LONGEST
     environment = "longtable" if long else "tabular"
 
-    def cell(position: int, text: str) -> str:
+    def cell(row: int, position: int, text: str) -> str:
         if position >= table.labels + numbers:
             return f"\\parbox[t]{{{11 if numbers else 26}em}}{{\\raggedright\\strut {escape(text)}\\strut}}"
-        return escape(text if position < table.labels else _MINUS.sub("−", text))
+        if position < table.labels:
+            return escape(shortened(text, WIDEST_LABEL) if table.fitted else text)
+        return _MARKS[table.marks.get((row, position))] % escape(_MINUS.sub("−", text))
 
-    return "\n".join(
-        [
-            f"% Needs \\usepackage{{booktabs{',longtable' * long}}}",
-            f"% \\caption{{{escape(table.caption)}}}",
-            f"\\begin{{{environment}}}{{@{{}}{columns}@{{}}}}",
-            r"\toprule",
-            " & ".join(map(_title, table.header, columns)) + r" \\",
-            r"\midrule" + r"\endhead" * long,
-            *(" & ".join(cell(*place) for place in enumerate(row)) + r" \\" for row in table.rows),
-            r"\bottomrule",
-            f"\\end{{{environment}}}\n",
+    rows = [
+        " & ".join(cell(at, *place) for place in enumerate(row)) + r" \\" for at, row in enumerate(table.rows)
+    ]
+    rows[-1:-1] = [r"\midrule"] * table.footer
+    turned = table.fitted and numbers > MOST_UPRIGHT
+    titles = list(map(_title, table.header, columns))
+    if turned:
+        titles[1:] = [f"\\rotatebox{{90}}{{{escape(shortened(title, 24))}}}" for title in table.header[1:]]
+    lines = [
+        f"\\begin{{{environment}}}{{@{{}}{columns}@{{}}}}",
+        r"\toprule",
+        " & ".join(titles) + r" \\",
+        r"\midrule" + r"\endhead" * long,
+        *rows,
+        r"\bottomrule",
+        f"\\end{{{environment}}}",
+    ]
+    if table.fitted:
+        style = (
+            r"\scriptsize\setlength{\tabcolsep}{2pt}"
+            if turned
+            else r"\footnotesize\setlength{\tabcolsep}{5pt}"
+        )
+        lines = [
+            f"{{{style}%",
+            *(lines if long else [r"\sbox0{%", *lines[:-1], lines[-1] + "}%", _SHRINK]),
+            "}",
         ]
+    packages = "booktabs" + ",longtable" * long + ",graphicx" * table.fitted
+    return "\n".join(
+        [f"% Needs \\usepackage{{{packages}}}", f"% \\caption{{{escape(table.caption)}}}", *lines, ""]
     )
 
 

@@ -7,6 +7,7 @@ from surrobench.reporting.wording.phrases import printable
 
 # An underscore inside a word, and a bracket that no address follows, mean nothing.
 _SPECIAL = re.compile(r"[\\`*<>|&#~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])")
+_MARKS = {"best": "**<ins>{}</ins>**", "level": "<ins>{}</ins>"}
 
 
 def escape(text: str) -> str:
@@ -21,6 +22,8 @@ def table(table: Table) -> str:
     numbers = len(table.header) - table.labels - table.remarks
     rule = [":--"] * table.labels + ["--:"] * numbers + [":--"] * table.remarks
     header, *rows = ([escape(cell) for cell in row] for row in (table.header, *table.rows))
+    for (row, column), mark in table.marks.items():
+        rows[row][column] = _MARKS[mark].format(rows[row][column])
     return (
         "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows)) + f"\n{paragraph(table.caption)}"
     )

@@ -1,13 +1,17 @@
 """The page's sections. To add one, write a function from `ReportData` to sections, and list it here."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from surrobench.reporting.data import ReportData
 from surrobench.reporting.document import Section
-from surrobench.reporting.sections import across, objective, opening, paper, sweeps
+from surrobench.reporting.sections import across, decisions, objective, opening, paper, sweeps
 
+MOST_UNFOLDED = 6
+"""With more objectives, the page shows only its opening until asked."""
 _SECTIONS: tuple[Callable[[ReportData], Iterable[Section]], ...] = (
     opening.sections,
+    decisions.sections,
     across.sections,
     sweeps.sections,
     objective.sections,
@@ -17,4 +21,8 @@ _SECTIONS: tuple[Callable[[ReportData], Iterable[Section]], ...] = (
 
 def compose(report_data: ReportData) -> list[Section]:
     """Make the page's sections. The first is the opening, under the study's name."""
-    return [section for sections in _SECTIONS for section in sections(report_data)]
+    first, *rest = (section for sections in _SECTIONS for section in sections(report_data))
+    return [
+        first,
+        *(replace(section, folded=len(report_data.objectives) > MOST_UNFOLDED) for section in rest),
+    ]

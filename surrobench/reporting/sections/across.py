@@ -10,7 +10,7 @@ from surrobench.reporting.data import ReportData
 from surrobench.reporting.document import Block, Collapsible, Gallery, Notes, Plot, Section, Table, records
 from surrobench.reporting.drawing.curves import draw_ranks
 from surrobench.reporting.drawing.rows import draw_critical_difference, draw_intervals
-from surrobench.reporting.sections import cost, pairs
+from surrobench.reporting.sections import cost, pairs, standing
 from surrobench.reporting.sections.final import with_incidents, with_kinds
 from surrobench.reporting.statistics.gaps import measure_gap
 from surrobench.reporting.statistics.ranks import Ranking, cliques
@@ -22,30 +22,37 @@ from surrobench.studies.store.durations import Timing
 
 def sections(report_data: ReportData) -> Iterator[Section]:
     blocks: list[Block] = []
-    if ranking := report_data.ranking:
+    several = len(report_data.objectives) > 1
+    if (ranking := report_data.ranking) and several:
         blocks += [
             _ranking_table(report_data, ranking),
             Notes(list(_notes(report_data, ranking))),
-            Gallery(list(_plots(report_data, ranking))),
+            Gallery([critical_difference(report_data, ranking), *_plots(report_data, ranking)]),
         ]
+    blocks += standing.blocks(report_data)
     if tests := [test for test in report_data.verdict.pooled if test.pairs]:
         shown = pairs.matrix_or_table(
             list(report_data.styles), tests, pairs.pooled_table(report_data.verdict.pooled)
         )
         blocks.append(Collapsible("Paired tests over all objectives", shown, open=not ranking))
     if blocks:
-        yield Section("Across objectives", blocks)
+        yield Section("Across objectives" if several else "Targets and rating", blocks)
 
 
 def critical_difference(report_data: ReportData, ranking: Ranking) -> Plot:
     ranks = {ranked.method: ranked.rank for ranked in ranking.ranked}
     decided = {frozenset((test.a, test.b)) for test in report_data.verdict.pooled if test.better is not None}
-    joined = cliques(list(ranks), lambda a, b: frozenset((a, b)) in decided)
+    focus = report_data.rules.focus
+    joined = cliques(list(ranks), lambda a, b: frozenset((a, b)) in decided or focus not in (None, a, b))
     bars = (
         "Methods with a dot on the same black bar are not significantly different; any other two are."
         if joined
         else "Every two methods differ significantly, so no bar joins any."
     )
+    if focus:
+        bars = (
+            f"A black bar joins {quoted(focus)} to each method from which it does not differ significantly."
+        )
     caption = f"Mean final rank over {counted(len(ranking.strata), 'objective')}, with 95% intervals. {bars}"
     caption += variations.legend(report_data.styles[label] for label in ranks)
     return Plot(
@@ -56,7 +63,7 @@ def critical_difference(report_data: ReportData, ranking: Ranking) -> Plot:
 
 
 def _plots(report_data: ReportData, ranking: Ranking) -> Iterator[Plot]:
-    styles, first = report_data.styles, ranking.ranked[0].method
+    styles, first = report_data.styles, report_data.rules.focus or ranking.ranked[0].method
     yield Plot(
         "ranks",
         "Rank among the runs of a seed, averaged over seeds and objectives, within one standard error."
@@ -72,7 +79,9 @@ def _plots(report_data: ReportData, ranking: Ranking) -> Iterator[Plot]:
     )
     yield Plot(
         "improvement",
-        f"The probability that a run of {quoted(first)}, which ranks first, ends better than a run of each "
+        "The probability that a run of "
+        f"{quoted(first)}{', which ranks first,' * (not report_data.rules.focus)} "
+        "ends better than a run of each "
         "other method, with 95% stratified bootstrap intervals."
         + " Each is over the objectives that both methods met."
         * any(variations.on_coverage(report_data.objectives)),
@@ -87,7 +96,7 @@ def _plots(report_data: ReportData, ranking: Ranking) -> Iterator[Plot]:
     seconds = {
         ranked.method: {
             phase: np.mean(
-                [s.methods[row].runs[phase][s.seeds].to_numpy().mean() for s in ranking.strata]
+                [s.methods[row].runs[phase].to_numpy()[s.seeds].mean() for s in ranking.strata]
             ).item()
             for phase in SECONDS
         }
@@ -136,7 +145,7 @@ def _left_out(report_data: ReportData, ranking: Ranking) -> Iterator[str]:
 def _notes(report_data: ReportData, ranking: Ranking) -> Iterator[str]:
     strata = ranking.strata
     yield from _left_out(report_data, ranking)
-    if any(not stratum.seeds.all() for stratum in strata):
+    if any(len(stratum.seeds) < len(method.runs) for stratum in strata for method in stratum.methods):
         yield "A seed counts on an objective only where all of these methods have scored it."
     if cut := [s.scores.objective.label for s in strata if any(m.group.budget > s.budget for m in s.methods)]:
         yield f"Budgets differ on {some_of(cut, 'objective')}, where all methods are scored at the smallest."

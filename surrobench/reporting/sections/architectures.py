@@ -52,7 +52,7 @@ def _best(scores: ObjectiveScores, proposals: Mapping[str, Proposals]) -> Iterat
         yield Text(f"{facts} It cannot be drawn. {error}", "warning")
     else:
         draw = partial(draw_architecture, grammar, best.term)
-        yield Plot(file_stem("architecture", objective.label), facts, draw, natural=True)
+        yield Plot(file_stem("architecture", objective.key), facts, draw, natural=True)
     yield Text(best.term, "code")
 
 
@@ -79,7 +79,7 @@ def _proposals_table(scores: ObjectiveScores, proposals: Mapping[str, Proposals]
         "not fail, in all runs. The best of any run is a lucky extreme, and no way to compare methods; its "
         "term is in the CSV."
     )
-    return Table(file_stem("architectures", scores.objective.label), caption, records(data), shown)
+    return Table(file_stem("architectures", scores.objective.key), caption, records(data), shown)
 
 
 def _extra(name: str, value: float) -> str:
@@ -136,4 +136,4 @@ def _levels_table(scores: ObjectiveScores, levels: Mapping[str, Levels]) -> Tabl
         "graph, and in the fold Fn each operator at depth n is one node, so F2 is the coarsest. A weight is "
         "the mean ± standard error over runs. In brackets is the share of fits that chose those rounds."
     )
-    return Table(file_stem("level_weights", scores.objective.label), caption, records(data), shown, 2, True)
+    return Table(file_stem("level_weights", scores.objective.key), caption, records(data), shown, 2, True)

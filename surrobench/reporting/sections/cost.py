@@ -34,7 +34,10 @@ def blocks(scores: ObjectiveScores, styles: Mapping[str, Style], *, with_phases:
     plots = list(_timed_plots(scores, styles))
     if with_phases:
         plots.append(phases_plot(seconds, scores.timing, "Mean time of a scored run, by phase."))
-    warnings = [Text(warning, "warning") for warning in waiting(seconds, scores.timing)]
+    # With several objectives, the warning stands under their common figure, and here it is only a note.
+    warnings = [
+        Text(text, "warning" if with_phases else "caption") for text in waiting(seconds, scores.timing)
+    ]
     return [Gallery(plots), _phases_table(scores), *warnings]
 
 
@@ -90,7 +93,7 @@ def _timed_plots(scores: ObjectiveScores, styles: Mapping[str, Style]) -> Iterat
         if methods := timed_methods(scores, kind):
             absent = [m.label for m in scores.methods if m.scored.any() and m not in methods]
             yield Plot(
-                file_stem(kind, scores.objective.label),
+                file_stem(kind, scores.objective.key),
                 f"{measure} against {meaning}. A curve starts when all its runs have a value, and ends with "
                 "the slowest."
                 + f" {_clocks(scores.timing)}" * (kind == "seconds")
@@ -111,7 +114,7 @@ def _phases_table(scores: ObjectiveScores) -> Table:
         texts = {title: MISSING if time is None else number(time) for title, time in times.items()}
         shown.append({"Method": method.label, **texts, "Seeds": seeds_of(method)})
     return Table(
-        file_stem("phases", scores.objective.label),
+        file_stem("phases", scores.objective.key),
         f"Mean seconds per scored run. {_clocks(scores.timing)} "
         "Compiled code is reused, so compiling is left out of the curves."
         + " All of a whole optimiser's own time counts as search."

@@ -27,7 +27,7 @@ def diagnostics_table(scores: ObjectiveScores) -> Table | None:
         for method in methods
     ]
     return Table(
-        file_stem("diagnostics", scores.objective.label),
+        file_stem("diagnostics", scores.objective.key),
         "Over all runs, scored or not. These explain scores, and decide nothing." + f" {_MIXING}" * sampled,
         records(data, ["method", "fits", "rescues", *(field.name for field in fields(Mixing))]),
         [_row(method, sampled) for method in methods],

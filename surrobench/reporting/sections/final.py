@@ -56,7 +56,7 @@ def scores_table(scores: ObjectiveScores) -> Table:
     if any(summary.test_error for summary in scores.summaries):
         caption += " Test error is that of each run's best point by validation. No search or test sees it."
     table = Table(
-        file_stem("scores", scores.objective.label),
+        file_stem("scores", scores.objective.key),
         caption,
         records([_record(scores, summary) for summary in scores.summaries]),
         [final_row(scores, summary) for summary in scores.summaries],
@@ -158,7 +158,7 @@ def targets_table(scores: ObjectiveScores, chosen: Sequence[float] = ()) -> Tabl
             " The gap is from the initial design's median best to the best known value. "
             f"The targets are {', '.join(number(goal.value, 5) for goal in goals)}."
         )
-    return Table(file_stem("targets", scores.objective.label), caption, records(data), shown)
+    return Table(file_stem("targets", scores.objective.key), caption, records(data), shown)
 
 
 def fronts_table(objectives: list[ObjectiveScores]) -> Table | None:

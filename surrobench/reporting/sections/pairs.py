@@ -35,11 +35,11 @@ def matrix_or_table(methods: list[str], tests: Sequence[PairwiseTest], table: Ta
 
 
 def tests_table(comparison: Comparison, measure: str) -> Table:
-    tests, label = comparison.families[measure], comparison.scores.objective.label
+    tests, label = comparison.families[measure], comparison.scores.objective.key
     uneven = len(comparison.scores.budgets) > 1
     return Table(
         file_stem("tests" if tests is comparison.final else "mean_regret_tests", label),
-        f"Wilcoxon signed-rank tests of {measure}, with Holm's correction for these pairs. {_EFFECTS}",
+        f"Wilcoxon signed-rank tests of {measure}, with Holm's correction for these pairs. {_effects(tests)}",
         records([_names(test) | _numbers(test) | {"evaluations": test.evaluations} for test in tests]),
         [_row(test, uneven) for test in tests],
         labels=2,
@@ -85,9 +85,14 @@ def pooled_table(tests: list[PooledTest]) -> Table:
     ]
     caption = (
         "Wilcoxon tests of each seed's signed ranks, summed over the objectives that both methods have "
-        f"scored, with the correction for the whole study. {_EFFECTS}"
+        f"scored, with the correction for the whole study. {_effects(tests)}"
     )
     return Table("overall", caption, records(data), shown, labels=2)
+
+
+def _effects(tests: Sequence[PairwiseTest]) -> str:
+    looks = " Each pair is as it was at its last look, and its p-values and intervals allow for every look."
+    return _EFFECTS + looks * any(test.look for test in tests)
 
 
 def _names(test: PairwiseTest) -> dict[str, Any]:

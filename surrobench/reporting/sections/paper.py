@@ -15,7 +15,7 @@ from surrobench.reporting.document import (
     records,
 )
 from surrobench.reporting.drawing.canvas import lacks_glyphs
-from surrobench.reporting.sections import final, pairs
+from surrobench.reporting.sections import final, main, pairs
 from surrobench.reporting.wording.phrases import by_name, settings_text
 from surrobench.reporting.wording.protocol import methods_paragraph
 
@@ -34,7 +34,8 @@ _HYPERVOLUME = (
 _TESTS = (
     "One method beats another when the corrected p-value is at most 0.05, and wins outright when it beats "
     "every other that could be tested. A difference that is not significant is no evidence that two methods "
-    "are equal. The tests speak of these objectives, and not of others like them."
+    "are equal: that takes an interval within the margin. The first verdict speaks of these objectives, and "
+    "not of others like them."
 )
 
 
@@ -44,10 +45,12 @@ def sections(report_data: ReportData) -> Iterator[Section]:
 
 def _blocks(report_data: ReportData) -> Iterator[Block]:
     objectives = report_data.objectives
+    yield from main.blocks(report_data) if len(objectives) == 1 else ()
     yield Passage("methods", methods_paragraph(report_data.verdict, report_data.provenance))
     tables = final.summary_table(objectives), pairs.pairwise_table(report_data.verdict)
     yield Downloads([table for table in (*tables, final.fronts_table(objectives)) if table])
-    names = [*report_data.styles, *(name for scores in objectives for name in scores.objective.output_names)]
+    names = [*report_data.styles]
+    names += [name for s in objectives for name in (s.objective.label, *s.objective.output_names)]
     if foreign := [name for name in dict.fromkeys(names) if lacks_glyphs(name)]:
         yield Text(
             f"The PDFs' font lacks some characters of {by_name(foreign)}, and shows boxes for them. "

@@ -57,7 +57,7 @@ def _table(scores: ObjectiveScores) -> Table:
         "new points, so only the held-out set compares accuracy fairly."
     )
     labels = 2 + scores.by_hypervolume
-    return Table(file_stem("prediction", objective.label), caption, records(data), shown, labels)
+    return Table(file_stem("prediction", objective.key), caption, records(data), shown, labels)
 
 
 def _summary(quality: PredictiveScores, score: str) -> tuple[dict[str, Any], str]:
@@ -81,7 +81,7 @@ def _curve_plots(scores: ObjectiveScores, styles: Mapping[str, Style]) -> Iterat
             if scores.by_hypervolume:
                 kind, subject = f"prediction_{output + 1}", f" for {objective.output_names[output]}"
             yield Plot(
-                file_stem(kind, objective.label),
+                file_stem(kind, objective.key),
                 f"Predictive scores{subject} as the runs go on. Over seeds: {_OVER_SEEDS}. Neighbouring "
                 "steps are pooled where they are many, or have few points.",
                 partial(draw_forecasts, rows, styles),
@@ -95,7 +95,7 @@ def _regret_plots(scores: ObjectiveScores, styles: Mapping[str, Style]) -> Itera
     if taus:
         end = "regret" if scores.has_regret else scores.measure
         yield Plot(
-            file_stem("prediction_regret", scores.objective.label),
+            file_stem("prediction_regret", scores.objective.key),
             f"Each run's final {end} against its τ{', averaged over the outputs' * scores.by_hypervolume}. "
             "Large markers are medians. The cause can run either way: where a run searches also decides "
             "what its surrogate learns.",

@@ -33,7 +33,8 @@ def _name(sweep: Sweep) -> str:
 
 def _caption(sweep: Sweep) -> str:
     groups = [summary.method for summary in (*(point.summary for point in sweep.points), *sweep.others)]
-    caption = f"{sweep.objective}, by {sweep.setting}: mean over seeds, within one standard error."
+    where = sweep.points[0].scores.objective.label if sweep.of_method else sweep.objective
+    caption = f"{where}, by {sweep.setting}: mean over seeds, within one standard error."
     if sweep.others:
         caption += " Level lines are methods without that setting."
     if incidents := notes.incidents(*groups):

@@ -12,7 +12,8 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from surrobench.reporting.statistics.inference import LARGEST, LEVEL, ROUNDING, exceeds
+from surrobench.reporting.statistics.boundary import nominal
+from surrobench.reporting.statistics.inference import LARGEST, LEVEL, ROUNDING, exceeds, mean_and_error
 
 RESAMPLES = 2000
 FEWEST_DEGREES = 4
@@ -26,6 +27,9 @@ class Interval:
     """Both ends are NaN when there are too few seeds, or when resampling them changes nothing."""
     high: float = math.nan
 
+    def within(self, least: float, most: float) -> "Interval":
+        return Interval(*np.clip([self.value, self.low, self.high], least, most).tolist())
+
     def fields(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 
@@ -38,19 +42,27 @@ def weights(objective: str, seeds: int) -> np.ndarray:
     return np.vstack([np.ones(seeds), counts]) / seeds
 
 
-def interval(statistics: np.ndarray, seeds: Sequence[int]) -> Interval:
+def interval(statistics: np.ndarray, seeds: Sequence[int], look: int | None = None) -> Interval:
     """The expanded percentile interval, from a statistic's value at each row of the weights.
 
     `seeds` has the count in each stratum. Plain percentiles are too narrow at the sizes that studies have,
     so the tails are cut at Φ(−√(n/(n−1)) t) and not at 2.5%, which makes a mean's interval about Student's.
+
+    At a sequential study's `look`, it must hold at every other too. Its tails are then too thin for the
+    resamples, so it is Student's, with their standard deviation.
     """
     degrees = sum(seeds) - len(seeds)
     if min(seeds) < 2 or degrees < FEWEST_DEGREES:
         return Interval(float(statistics[0]))
-    reach = math.sqrt(sum(seeds) / degrees) * student_quantile(degrees)
+    reach = math.sqrt(sum(seeds) / degrees) * student_quantile(
+        degrees, nominal(LEVEL, look) if look else LEVEL
+    )
     ordered = np.sort(statistics[1:])
     cut = int(math.erfc(reach / math.sqrt(2)) / 2 * RESAMPLES)
     low, high = ordered[cut], ordered[-1 - cut]
+    if look:
+        half = reach * math.sqrt(RESAMPLES) * float(mean_and_error(ordered)[1])
+        low, high = statistics[0] - half, statistics[0] + half
     if not exceeds(high, low):  # as when one method wins every seed, which is no proof that it always will
         return Interval(float(statistics[0]))
     return Interval(float(statistics[0]), float(low), float(high))

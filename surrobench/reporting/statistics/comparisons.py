@@ -1,15 +1,15 @@
-"""Paired tests between every two methods on one objective."""
+"""Paired tests between two methods on one objective."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 
 from surrobench.reporting.statistics import bootstrap
 from surrobench.reporting.statistics.bootstrap import Interval
-from surrobench.reporting.statistics.inference import LARGEST, LEVEL, SignedRank, holm, signed_rank
+from surrobench.reporting.statistics.boundary import repeated
+from surrobench.reporting.statistics.inference import LARGEST, LEVEL, SignedRank, signed_rank
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
 
 
@@ -24,10 +24,22 @@ class PairwiseTest:
     """The p-value after Holm's correction for its family."""
     p_study: float = np.nan
     """The p-value after the correction for every test in the study."""
+    look: int | None = None
+    """In a sequential study, the seeds of the look at which it was made, or 0 before the first."""
+    focused: bool = False
+    """Whether `a` is the study's focus, so that no two other methods are tested."""
+    seeds: int = 0
+    """How many seeds it had to draw on, scored or not."""
+
+    @cached_property
+    def p_value(self) -> float:
+        """In a sequential study, it allows for every look."""
+        return repeated(self.ranks.p_value, self.look) if self.look and self.pairs else self.ranks.p_value
 
     @property
-    def p_value(self) -> float:
-        return self.ranks.p_value
+    def shares(self) -> np.ndarray:
+        """For each seed, the share of its runs that `a` won, with a tie as half."""
+        return (np.sign(self.ranks.ranks) + 1) / 2
 
     @property
     def pairs(self) -> int:
@@ -62,10 +74,11 @@ class PairedTest(PairwiseTest):
     """A test on one objective, over the seeds that both methods have scored."""
 
     objective: str
+    key: str
     evaluations: int
     """Both methods are measured after this many evaluations: the smaller of their budgets."""
     paired: np.ndarray
-    """Whether each of the study's seeds is in the test."""
+    """Whether each of its `seeds` is in the test."""
     values: np.ndarray
     """Shape (2, pairs): those of `a` and of `b`, such that larger is better."""
     sign: float
@@ -77,7 +90,7 @@ class PairedTest(PairwiseTest):
         if not self.pairs:
             return Interval()
         differences = self.sign * (self.values[0] - self.values[1]) + 0.0
-        return bootstrap.interval(bootstrap.mean(differences, self._weights), [self.pairs])
+        return bootstrap.interval(bootstrap.mean(differences, self._weights), [self.pairs], self.look)
 
     @cached_property
     def improvements(self) -> np.ndarray:
@@ -86,11 +99,13 @@ class PairedTest(PairwiseTest):
 
     @cached_property
     def improvement(self) -> Interval:
-        return bootstrap.interval(self.improvements, [self.pairs]) if self.pairs else Interval()
+        if not self.pairs:
+            return Interval()
+        return bootstrap.interval(self.improvements, [self.pairs], self.look).within(0, 1)
 
     @property
     def _weights(self) -> np.ndarray:
-        return bootstrap.weights(self.objective, self.pairs)
+        return bootstrap.weights(self.key, self.pairs)
 
 
 @dataclass(frozen=True)
@@ -109,41 +124,35 @@ class Comparison:
         return {measure: tests for measure, tests in named.items() if tests}
 
 
-def compare(scores: ObjectiveScores) -> Comparison:
-    final = _test_pairs(scores, scores.final_best, scores.objective.sign)
-    # The optimum cancels in a difference of regrets, and ties are clearer without its rounding error.
-    return Comparison(
-        scores, final, _test_pairs(scores, scores.mean_best, -1.0) if scores.can_reach_optimum else []
-    )
-
-
-def _test_pairs(
-    scores: ObjectiveScores, measure: Callable[[MethodScores, int], np.ndarray], sign: float
+def paired_tests(
+    scores: ObjectiveScores, a: MethodScores, b: MethodScores, look: int | None, focused: bool
 ) -> list[PairedTest]:
-    """`measure` gives each seed's value after some evaluations, in the objective's units and direction."""
-    objective, budgets, tests = scores.objective, scores.budgets, []
-    by_seed = {
-        (method, budget): objective.sign * np.clip(measure(method, budget), -LARGEST, LARGEST)
-        for method in scores.methods
-        for budget in budgets
-        if budget <= method.group.budget
-    }
-    for a, b in combinations(scores.methods, 2):
-        evaluations = min(a.group.budget, b.group.budget)
-        values = np.array([by_seed[a, evaluations], by_seed[b, evaluations]])
-        paired = a.ranked & b.ranked & scores.measurable & ~np.isnan(values).any(axis=0)
-        values = values[:, paired]
-        tests.append(
-            PairedTest(
-                a=a.label,
-                b=b.label,
-                ranks=signed_rank(*values),
-                objective=objective.label,
-                evaluations=evaluations,
-                paired=paired,
-                values=values,
-                sign=sign,
-            )
+    """The test of the final score, and then that of mean regret if there is one. Neither is corrected."""
+    if look:  # What a run without a value is charged must not depend on later seeds, or on other methods.
+        a, b = a.first(look), b.first(look)
+        scores = replace(scores, methods=(a, b))
+    objective, evaluations = scores.objective, min(a.group.budget, b.group.budget)
+    seeds = min(len(a.runs), len(b.runs)) if look is None else look
+
+    def test(measure: Callable[[MethodScores, int], np.ndarray], sign: float) -> PairedTest:
+        both = [measure(method, evaluations)[:seeds] for method in (a, b)]
+        values = objective.sign * np.clip(both, -LARGEST, LARGEST)
+        paired = a.ranked[:seeds] & b.ranked[:seeds] & scores.measurable & ~np.isnan(values).any(axis=0)
+        return PairedTest(
+            a=a.label,
+            b=b.label,
+            ranks=signed_rank(*values[:, paired]),
+            look=look,
+            focused=focused,
+            seeds=seeds,
+            objective=objective.label,
+            key=objective.key,
+            evaluations=evaluations,
+            paired=paired,
+            values=values[:, paired],
+            sign=sign,
         )
-    adjusted = holm(np.array([test.p_value for test in tests]))
-    return [replace(test, p_adjusted=float(p)) for test, p in zip(tests, adjusted, strict=True)]
+
+    final = test(scores.final_best, objective.sign)
+    # The optimum cancels in a difference of regrets, and ties are clearer without its rounding error.
+    return [final, test(scores.mean_best, -1.0)] if scores.can_reach_optimum else [final]

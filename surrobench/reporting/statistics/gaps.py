@@ -41,7 +41,10 @@ def measure_gap(scores: ObjectiveScores) -> Gap:
     stated = optimum is not None and not scores.beats_optimum
     top = float(sign * optimum if optimum is not None and stated else found)
     designed = max(1, min(min(method.group.details["initial"], method.group.budget) for method in methods))
-    starts = np.fmin.reduce([np.where(m.scored, sign * _start(m, designed), np.nan) for m in methods])
+    starts = np.full(max(len(method.runs) for method in methods), np.nan)
+    for method in methods:
+        own = starts[: len(method.runs)]
+        np.fmin(own, np.where(method.scored, sign * _start(method, designed), np.nan), out=own)
     starts = np.clip(starts[~np.isnan(starts)], -LARGEST, LARGEST)
     short = exceeds(np.array(top), starts)
     if short.any():

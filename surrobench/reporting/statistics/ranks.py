@@ -4,6 +4,7 @@ A mean over objectives is fair only if every method in it met the same ones, wit
 budget. So it covers the largest block of methods and objectives in which that is so.
 """
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -27,7 +28,7 @@ class Stratum:
     scores: ObjectiveScores
     methods: list[MethodScores]
     seeds: np.ndarray
-    """Whether all those methods have a score for each seed, at the smallest of their budgets."""
+    """The positions of the seeds that all those methods have a score for, at their smallest budget."""
     budget: int
 
     def values(self, evaluations: np.ndarray) -> np.ndarray:
@@ -40,6 +41,10 @@ class Stratum:
         """Shape (methods, seeds). Larger is better."""
         best = [self.scores.final_best(method, self.budget)[self.seeds] for method in self.methods]
         return self.scores.objective.sign * np.array(best)
+
+    @property
+    def mean_ranks(self) -> np.ndarray:
+        return _ranks(self.values(np.array([self.budget]))).mean(axis=(1, 2))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +74,11 @@ class Ranking:
     @property
     def runs(self) -> int:
         """The number of runs of each method that the ranks rest on."""
-        return sum(int(stratum.seeds.sum()) for stratum in self.strata)
+        return sum(len(stratum.seeds) for stratum in self.strata)
 
 
-def rank_methods(objectives: Sequence[ObjectiveScores]) -> Ranking | None:
-    """Rank the methods, or return None until two share a scored seed on each of two objectives."""
+def rank_methods(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Ranking | None:
+    """Rank the methods, or return None until two share a scored seed on two objectives, or the only one."""
     strata = _largest_block(objectives)
     if not strata:
         return None
@@ -81,10 +86,12 @@ def rank_methods(objectives: Sequence[ObjectiveScores]) -> Ranking | None:
     steps = np.arange(1, checkpoints + 1)
     ranks = [_ranks(stratum.values(-(-steps * stratum.budget // checkpoints))) for stratum in strata]
     regrets = [measure_gap(s.scores).normalised_regret(s.finals) for s in strata]
-    seeds = [int(stratum.seeds.sum()) for stratum in strata]
+    seeds = [len(stratum.seeds) for stratum in strata]
     weights = np.hstack(
-        [bootstrap.weights(s.scores.objective.label, count) for s, count in zip(strata, seeds, strict=True)]
+        [bootstrap.weights(s.scores.objective.key, count) for s, count in zip(strata, seeds, strict=True)]
     ) / len(strata)
+
+    look = max(seeds) if sequential else None
 
     def ranked(row: int, label: str) -> MethodRank:
         means, errors = np.array([mean_and_error(each[row]) for each in ranks]).swapaxes(0, 1)
@@ -92,8 +99,12 @@ def rank_methods(objectives: Sequence[ObjectiveScores]) -> Ranking | None:
         regret = np.concatenate([each[row] for each in regrets])
         return MethodRank(
             label,
-            rank=bootstrap.interval(bootstrap.mean(final, weights).round(12), seeds),
-            regret=bootstrap.interval(bootstrap.interquartile_mean(regret, weights), seeds),
+            rank=bootstrap.interval(bootstrap.mean(final, weights).round(12), seeds, look).within(
+                1, len(ranks[0])
+            ),
+            regret=bootstrap.interval(bootstrap.interquartile_mean(regret, weights), seeds, look).within(
+                0, np.inf
+            ),
             ranks=means.mean(axis=0),
             rank_errors=np.linalg.norm(errors, axis=0) / len(strata),
         )
@@ -109,13 +120,14 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 def _largest_block(objectives: Sequence[ObjectiveScores]) -> list[Stratum]:
     present = [tuple(m.label for m in scores.methods if m.ranked.any()) for scores in objectives]
-    shared = (tuple(label for label in a if label in b) for a, b in combinations(present, 2))
+    alone = len(objectives) == 1
+    shared = (tuple(label for label in a if label in b) for a, b in combinations(present * (1 + alone), 2))
     blocks = (
         [stratum for scores in objectives if (stratum := _stratum(scores, labels))]
         for labels in dict.fromkeys(shared)
         if len(labels) > 1
     )
-    usable = (block for block in blocks if len(block) > 1)
+    usable = (block for block in blocks if len(block) > (not alone))
     return max(usable, key=lambda block: (len(block) * len(block[0].methods), len(block)), default=[])
 
 
@@ -124,8 +136,9 @@ def _stratum(scores: ObjectiveScores, labels: tuple[str, ...]) -> Stratum | None
     if len(methods) < len(labels):
         return None
     budget = min(method.group.budget for method in methods)
-    seeds = np.all([m.ranked & ~np.isnan(scores.final_best(m, budget)) for m in methods], axis=0)
-    usable = seeds.any() and any(method.scored.any() for method in methods)
+    valued = (np.flatnonzero(m.ranked & ~np.isnan(scores.final_best(m, budget))) for m in methods)
+    seeds = functools.reduce(np.intersect1d, valued)
+    usable = len(seeds) and any(method.scored.any() for method in methods)
     return Stratum(scores, methods, seeds, budget) if usable else None
 
 

@@ -29,6 +29,7 @@ from surrobench.studies.store.details import (
     read_extra,
     read_level_fits,
     read_sampler_fits,
+    read_slices,
 )
 from surrobench.studies.store.durations import Timing, read_timing
 from surrobench.studies.store.frames import (
@@ -40,13 +41,17 @@ from surrobench.studies.store.outline import StoredGroup, StoredObjective
 from surrobench.studies.store.predictions import read_predictions
 
 
-def read_scores(connection: Connection, objective: StoredObjective) -> ObjectiveScores:
+def read_scores(
+    connection: Connection, objective: StoredObjective, explained: bool = True
+) -> ObjectiveScores:
+    """`explained` adds the diagnostics, which no test needs."""
     reference, timing = find_reference(connection, objective), read_timing(connection, objective.groups)
     methods = [_read(connection, objective, group, reference, timing) for group in objective.groups]
     if any(np.isinf(method.best).any() for method in methods):  # values are finite, but a volume may not be
         reference = NoReference("overflow")
         methods = [_read(connection, objective, group, reference, timing) for group in objective.groups]
-    methods = [_with_diagnostics(connection, objective, method) for method in methods]
+    if explained:
+        methods = [_with_diagnostics(connection, objective, method) for method in methods]
     return ObjectiveScores(objective, tuple(methods), reference, timing)
 
 
@@ -66,6 +71,7 @@ def _with_diagnostics(
         method,
         forecasts=summarise_forecasts(predictions, seeds, method.scored, objective.targets),
         mixing=summarise_mixing(read_sampler_fits(connection, group)),
+        slices=read_slices(connection, group) if group.details.get("space", {}).get("inputs") == 1 else {},
     )
 
 

@@ -10,10 +10,11 @@ from typing import Literal
 import numpy as np
 
 from surrobench.core.reference import MAX_OBJECTIVES, infer_reference
+from surrobench.studies.plan.rules import LOOKS
 from surrobench.studies.store.database import Connection
 from surrobench.studies.store.designs import read_initial_points
 from surrobench.studies.store.details import read_identity
-from surrobench.studies.store.outline import StoredObjective, read_seeds
+from surrobench.studies.store.outline import StoredObjective, read_rules, read_seeds
 
 AGREEMENT = 1e-6
 """Two machines' values of one point may differ by this share of the output's size."""
@@ -58,7 +59,11 @@ def _infer(connection: Connection, objective: StoredObjective) -> Reference | No
     if len(sizes) > 1:
         return NoReference("designs_differ")
     proposed, unevaluated, lows, highs = set(), set(), [], []
-    for seed, points, evaluated, values in read_initial_points(connection, objective.label):
+    # Later rounds must not move the point, or they would change what the earlier looks found.
+    seeds = set(read_seeds(connection)[: LOOKS[0] if read_rules(connection)[0].sequential else None])
+    for seed, points, evaluated, values in read_initial_points(connection, objective.key):
+        if seed not in seeds:
+            break
         if len(points) > 1:
             return NoReference("designs_differ")
         proposed.add(seed)
@@ -68,7 +73,7 @@ def _infer(connection: Connection, objective: StoredObjective) -> Reference | No
             scores = objective.signs * np.array(values)[:, objective.targets]
             lows.append(scores.min(axis=0))
             highs.append(scores.max(axis=0))
-    awaited = len(set(read_seeds(connection)) - proposed | unevaluated) if any(sizes) else 0
+    awaited = len(seeds - proposed | unevaluated) if any(sizes) else 0
     if not lows:
         return NoReference("not_started" if awaited else "no_success")
     low, high = np.array(lows), np.array(highs)

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from surrobench.core.diagnostics import SliceNotes
 from surrobench.reporting.statistics.diagnostics.architectures import Levels, Proposals
 from surrobench.reporting.statistics.diagnostics.mixing import Mixing
 from surrobench.reporting.statistics.diagnostics.predictive_scores import Forecasts, PredictiveScores
@@ -38,7 +39,10 @@ def complete_states(group: StoredGroup) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class MethodScores:
-    """One method's runs on one objective. Each table has a row for every seed, in order."""
+    """One method's runs on one objective. Each table has a row for each of its seeds, in order.
+
+    In a sequential study some methods have only the first seeds, so equal rows are still equal seeds.
+    """
 
     group: StoredGroup
     runs: pd.DataFrame
@@ -60,10 +64,30 @@ class MethodScores:
     proposals: Proposals | None = None
     levels: Levels | None = None
     """Like `proposals`, it is None except on a grammar."""
+    slices: dict[int, SliceNotes] = field(default_factory=dict)
+    """On an objective of one input, each run's last posterior by its seed."""
 
     @property
     def label(self) -> str:
         return self.group.method
+
+    @cached_property
+    def ended_seeds(self) -> int:
+        """How many of the first runs have all come to an end."""
+        return int((self.runs["state"] != "unfinished").to_numpy().cumprod().sum())
+
+    def first(self, count: int) -> "MethodScores":
+        """What a test needs of the first runs."""
+        if count not in self._firsts:
+            feasible = None if self.feasible is None else self.feasible[:count]
+            self._firsts[count] = MethodScores(
+                self.group, self.runs.iloc[:count], self.best[:count], feasible=feasible
+            )
+        return self._firsts[count]
+
+    @cached_property
+    def _firsts(self) -> dict[int, "MethodScores"]:
+        return {}
 
     @cached_property
     def complete(self) -> np.ndarray:
@@ -152,6 +176,10 @@ class ObjectiveScores:
     """Where hypervolume is measured from. None with one optimised output."""
     timing: Timing = UNMEASURED
 
+    @cached_property
+    def by_label(self) -> dict[str, MethodScores]:
+        return {method.label: method for method in self.methods}
+
     @property
     def by_hypervolume(self) -> bool:
         return self.objective.target is None
@@ -173,6 +201,16 @@ class ObjectiveScores:
     def can_reach_optimum(self) -> bool:
         """Whether runs can reach the optimum itself, so that how soon says more than where they end."""
         return self.has_regret and self.objective.size is not None
+
+    @property
+    def arrow(self) -> str:
+        """What follows its label where scores stand among regrets: the way in which they are better."""
+        return "" if self.has_regret else " ↑" if self.objective.sign > 0 else " ↓"
+
+    @property
+    def initial(self) -> int:
+        """The evaluations that are the initial design for all methods."""
+        return min(method.group.details["initial"] for method in self.methods)
 
     @property
     def budgets(self) -> list[int]:

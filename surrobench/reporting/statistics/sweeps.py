@@ -66,8 +66,9 @@ def _places(
         scope, _, setting = name.partition(".")
         of_method = scope == "method"
         siblings = [other.partition(".")[2] for other in swept if other.startswith("method.") == of_method]
-        objective, method = scores.objective.label, summary.method.label
-        rest, shown = _without(method if of_method else objective, setting, siblings)
+        objective, method = scores.objective.key, summary.method.label
+        label = (summary.method.group.shown_for or method) if of_method else objective
+        rest, shown = _without(label, setting, siblings)
         objective, method = (objective, rest) if of_method else (rest, method)
         yield (setting, objective, of_method), method, SweepPoint(shown, value, scores, summary)
 

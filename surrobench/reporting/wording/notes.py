@@ -12,6 +12,7 @@ from surrobench.reporting.statistics.inference import LEVEL, holm, pairs_needed,
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
 from surrobench.reporting.wording import reference, rescues, variations
 from surrobench.reporting.wording.phrases import by_name, listed, number
+from surrobench.studies.plan import covers_space
 from surrobench.studies.store.outline import StoredObjective
 
 MAX_CAUSES = MOST_LIMITS = 3
@@ -102,6 +103,12 @@ def warnings(scores: ObjectiveScores) -> Iterator[str]:
         yield (
             "Some runs are scored as they stood at their time limit, so speed counts. A training that is "
             "already in the cache takes no time, which favours the runs that came later."
+        )
+    if covers_space(scores.budgets[0], scores.objective.size, scores.objective.noisy) and scores.methods[1:]:
+        yield (
+            "The budget covers every possible point, so all methods end alike, and no number of seeds will "
+            "part "
+            "their final scores. Compare how soon they get there, or lower the budget."
         )
     yield from _on_feasibility(scores)
     yield from reference.warnings(scores)

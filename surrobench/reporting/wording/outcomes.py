@@ -55,6 +55,11 @@ def finding(tests: Sequence[PairwiseTest], study_wide: bool, *, complete: bool =
     beaten = _beaten(tests, study_wide)
     if not beaten:
         return "no difference is significant"
+    if tests[0].focused and outright(tests, study_wide) != tests[0].a:
+        focus = tests[0].a
+        results = {"beats": beaten.get(focus, []), "loses to": [label for label in beaten if label != focus]}
+        found = (f"{verb} {some_of(labels, 'method')}" for verb, labels in results.items() if labels)
+        return f"{quoted(focus)} {', and '.join(found)}"
     if (winner := outright(tests, study_wide)) is not None:
         everyone = f"every other method{' tested' * bool(untested(tests))}"
         return f"{quoted(winner)} beats {by_name(beaten[winner]) if _rivals(tests) <= 2 else everyone}"

@@ -34,6 +34,15 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value + 0.0:.{max(digits, whole) if whole <= 7 else digits}g}"
 
 
+def compact(value: float, digits: int) -> str:
+    """A number for a narrow column, with an exponent where that is shorter."""
+    if not math.isfinite(value) or not value:
+        return f"{value + 0.0:g}"
+    mantissa, _, power = f"{value:.{digits - 1}e}".partition("e")
+    plain = f"{value:.{max(digits - 1 - int(power), 0)}f}"
+    return plain if len(plain) <= len(short := f"{mantissa}e{int(power)}") else short
+
+
 def plus_minus(estimate: Estimate | None) -> str:
     """A mean and its standard error, both rounded at the error's second digit."""
     if estimate is None:

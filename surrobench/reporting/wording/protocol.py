@@ -4,24 +4,26 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from surrobench import __version__
-from surrobench.bo_loop.settings import LoopSettings
+from surrobench.bo_loop.settings import CHILDREN, GENERATIONS, LoopSettings
 from surrobench.core.diagnostics import SearchKind
 from surrobench.core.terminal import counted
 from surrobench.reporting.statistics.bootstrap import RESAMPLES
+from surrobench.reporting.statistics.boundary import FLAT
 from surrobench.reporting.statistics.diagnostics.predictive_scores import HELD_OUT, NEW_POINTS
 from surrobench.reporting.statistics.inference import LEVEL
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
-from surrobench.reporting.statistics.verdict import Verdict
+from surrobench.reporting.statistics.verdict import POOLED, POOLED_IN_ROUNDS, Verdict
 from surrobench.reporting.wording import variations
 from surrobench.reporting.wording.notes import incidents
 from surrobench.reporting.wording.phrases import by_name, listed, quoted, settings_text
+from surrobench.studies.plan.rules import LOOKS, Rules
 from surrobench.studies.store.details import Provenance
 from surrobench.studies.store.frames import DiagnosticTotals
 from surrobench.studies.store.outline import StoredGroup
 
 _SEARCHES: dict[SearchKind, str] = {
     "gradient": "with gradients, {effort}",
-    "gradient_free": "without gradients, {effort}",
+    "gradient_free": "without gradients, {evolving}",
     "local": "by local moves, {effort}",
     "evolution": "by an evolutionary search",
     "exhaustive": "over all untried points",
@@ -36,11 +38,12 @@ def methods_paragraph(verdict: Verdict, provenance: Provenance) -> str:
     objectives = [comparison.scores for comparison in verdict.comparisons]
     methods = [method for scores in objectives for method in scores.methods]
     labels = list(dict.fromkeys(method.label for method in methods))
-    seeds = methods[0].runs["seed"].tolist()
+    seeds = max((method.runs["seed"].tolist() for method in methods), key=len)
     counting = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[-1] + 1))
     sentences = [
         f"We {'compared' if len(labels) > 1 else 'ran'} {variations.cast(objectives)} on "
-        f"{listed([scores.objective.label for scores in objectives])}, with {counted(len(seeds), 'seed')} "
+        f"{listed([scores.objective.label for scores in objectives])}, with "
+        f"{'up to ' * verdict.rules.sequential}{counted(len(seeds), 'seed')} "
         f"({f'{seeds[0]} to {seeds[-1]}' if counting else listed(list(map(str, seeds)))}).",
         *variations.on_coverage(objectives),
         *_design(objectives, provenance),
@@ -142,16 +145,19 @@ def _acquisition(identity: dict[str, Any]) -> str:
 
 def _search(loop: dict[str, Any], totals: DiagnosticTotals) -> str:
     """Describe the search as the steps recorded it, since it depends on the space and surrogate too."""
-    effort = (
-        f"from {counted(loop['raw_samples'], 'raw sample')} and {counted(loop['restarts'], 'restart')} "
-        f"of at most {counted(loop['iterations'], 'iteration')}"
+    starts = f"from {counted(loop['raw_samples'], 'raw sample')} and {counted(loop['restarts'], 'restart')}"
+    effort = f"{starts} of at most {counted(loop['iterations'], 'iteration')}"
+    evolving = (
+        f"{starts} of {counted(min(GENERATIONS, loop['iterations']), 'generation')} of {CHILDREN} children"
     )
     searches = dict(_SEARCHES)
     if loop.get("racing"):
         searches["gradient"] += ", of which those that fell far behind were given up"
     if totals.one_pass:
         searches["sampled"] = f"over a single set of {counted(loop['raw_samples'], 'candidate')}"
-    phrases = (searches.get(kind, kind).format(effort=effort) for kind in sorted(totals.searches))
+    phrases = (
+        searches.get(kind, kind).format(effort=effort, evolving=evolving) for kind in sorted(totals.searches)
+    )
     return " or ".join(phrases) or effort
 
 
@@ -181,6 +187,7 @@ def _statistics(verdict: Verdict) -> Iterator[str]:
         f"Final scores{also} were compared by two-sided Wilcoxon signed-rank tests, paired by seed, "
         f"with Holm's correction at the {LEVEL:.0%} level."
     )
+    yield from _rules(verdict.rules)
     if any(len(comparison.scores.budgets) > 1 for comparison in verdict.comparisons):
         yield "Methods with different budgets were compared at the smaller."
     if verdict.pooled:
@@ -188,13 +195,37 @@ def _statistics(verdict: Verdict) -> Iterator[str]:
             "To compare two methods over all objectives, each seed's signed ranks were summed over the "
             "objectives and the sums given the same test. The overall verdict corrects these and all "
             f"per-objective tests together ({len(verdict.tests):,} in all) by a weighted Holm procedure, "
-            "with half of the level for each kind."
+            f"with {POOLED_IN_ROUNDS if verdict.rules.sequential else POOLED:.0%} of the level for the "
+            "former."
         )
     elif by_mean_regret:
         yield "The verdict corrects for both measures together."
+    kind = (
+        "repeated confidence intervals, with standard errors"
+        if verdict.rules.sequential
+        else "expanded percentile intervals"
+    )
     yield (
-        f"Intervals are 95% expanded percentile intervals from {RESAMPLES:,} bootstrap resamples of the seeds"
+        f"Other intervals are 95% {kind} from {RESAMPLES:,} bootstrap resamples of the seeds"
         f"{', stratified by objective' if verdict.pooled else ''}, and are not corrected for multiplicity."
+    )
+
+
+def _rules(rules: Rules) -> Iterator[str]:
+    if rules.focus:
+        yield f"Only {quoted(rules.focus)} was tested against each other method."
+    if rules.sequential:
+        yield (
+            f"Seeds were added in rounds, with looks at {listed(list(map(str, rules.looks)))} seeds, and "
+            "each "
+            "comparison stopped once it was decided. P-values and intervals are repeated ones (Jennison and "
+            f"Turnbull 1989), from a boundary that is Pocock's (1977) up to {FLAT} seeds, and then rises to "
+            "allow "
+            f"for looks up to {LOOKS[-1]:,}."
+        )
+    yield (
+        "Two methods were called equal if the simultaneous 95% interval of their win rate lay within "
+        f"{rules.margin:g} of a half."
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from surrobench.core.terminal import counted
 from surrobench.reporting.statistics.bootstrap import Interval
 from surrobench.reporting.statistics.comparisons import Comparison, PairwiseTest
+from surrobench.reporting.statistics.decisions import all_equal, decide
 from surrobench.reporting.statistics.inference import LEVEL, pairs_needed
 from surrobench.reporting.statistics.verdict import PooledTest, Verdict
 from surrobench.reporting.wording.incidents import uneven_failures
@@ -16,9 +17,11 @@ from surrobench.reporting.wording.outcomes import finding, outright, untested, w
 from surrobench.reporting.wording.phrases import MOST_NAMED, by_name, listed, plus_minus, quoted
 from surrobench.reporting.wording.single_objectives import further_findings, local_findings, outright_winners
 from surrobench.reporting.wording.variations import on_coverage
+from surrobench.studies.plan.rules import LOOKS
 
 _ALONE = "There is one method, so nothing to test."
 _UNPAIRED = "Nothing can be tested: no two methods have a scored seed in common."
+_TOO_SOON = f"Nothing is tested before the first look, at {LOOKS[0]} seeds."
 
 
 def on_objective(comparison: Comparison) -> str:
@@ -40,7 +43,15 @@ def _why_untestable(comparison: Comparison) -> str | None:
         return "No run is scored, since hypervolume cannot be measured."
     if len(comparison.scores.methods) == 1:
         return _ALONE
+    if not comparison.final:
+        return "The focus did not run here, so nothing is tested."
+    if _awaits_first_look(comparison.final):
+        return _TOO_SOON
     return None if any(test.pairs for test in comparison.final) else _UNPAIRED
+
+
+def _awaits_first_look(tests: Sequence[PairwiseTest]) -> bool:
+    return bool(tests) and all(test.look == 0 for test in tests)
 
 
 def _by_measure(comparison: Comparison, study_wide: bool) -> str:
@@ -67,8 +78,16 @@ def headline(verdict: Verdict) -> str:
 
 
 def _findings(verdict: Verdict) -> str:
-    if _has_too_few_seeds(verdict):
+    if has_too_few_seeds(verdict):
         return "There are too few seeds to name a winner."
+    if _awaits_first_look(verdict.pooled or verdict.comparisons[0].final):
+        return _TOO_SOON
+    if not verdict.names_a_winner and all_equal(found := decide(verdict)):
+        focus, count = verdict.rules.focus, len(verdict.comparisons)
+        place = quoted(verdict.comparisons[0].scores.objective.label)
+        who = f"{quoted(focus)} and each other method" if focus else "all the methods"
+        where = f"On {place}" if count == 1 else f"In final score over the {count} objectives"
+        return f"{where}, {who if found[1:] else by_name(found[0].pair)} are equal within the margin."
     if len(verdict.comparisons) == 1:
         (only,) = verdict.comparisons
         if only.mean_regret:
@@ -109,14 +128,13 @@ def _overall(verdict: Verdict) -> str:
 
 def details(verdict: Verdict) -> list[str]:
     """The sentences that follow the headline: by how much, and where."""
-    if not verdict.tests or _has_too_few_seeds(verdict):
+    if not verdict.tests or has_too_few_seeds(verdict):
         return []
     if verdict.pooled:
         places = [outright_winners(verdict), *further_findings(verdict)]
         return [*_pooled_margin(verdict), *places, *_not_tested(verdict.pooled)]
     (only,) = verdict.comparisons
-    undecided = ["That is no evidence that the methods are equal: more seeds may tell them apart."]
-    return [*(_margin(only) if verdict.names_a_winner else undecided), *_not_tested(only.final)]
+    return [*_margin(only), *_not_tested(only.final)]
 
 
 def assurance(verdict: Verdict) -> str:
@@ -124,8 +142,10 @@ def assurance(verdict: Verdict) -> str:
     tests = f"All {count:,} paired tests behind this are corrected together" if count > 1 else ""
     if verdict.pooled:
         tests += ", across objectives as well as methods"
+    sequential = ", and seeds were added in rounds, which each test allows for" * verdict.rules.sequential
+    focus = f" Only pairs with {quoted(verdict.rules.focus)} were tested." if verdict.rules.focus else ""
     return (
-        f"{tests or 'This rests on one paired test'}. "
+        f"{tests or 'This rests on one paired test'}{sequential}.{focus} "
         f"If the methods were identical, a winner would be named at most {LEVEL:.0%} of the time."
     )
 
@@ -145,14 +165,14 @@ def _seeds(verdict: Verdict) -> tuple[int, int]:
     return max(test.pairs for test in verdict.tests), pairs_needed(2 * first if first else len(verdict.tests))
 
 
-def _has_too_few_seeds(verdict: Verdict) -> bool:
+def has_too_few_seeds(verdict: Verdict) -> bool:
     """Whether no result at all could pass the study-wide correction."""
-    return bool(verdict.tests) and operator.lt(*_seeds(verdict))
+    return bool(verdict.tests) and not verdict.rules.sequential and operator.lt(*_seeds(verdict))
 
 
 def too_few_seeds(verdict: Verdict) -> Iterator[str]:
     """Warn where even results that all agree could not pass the study-wide correction."""
-    if not verdict.tests:
+    if not verdict.tests or verdict.rules.sequential:
         return
     first = sum(test.pairs > 0 for test in verdict.pooled)
     seeds, needed = _seeds(verdict)
@@ -219,6 +239,8 @@ def _margin(comparison: Comparison) -> Iterator[str]:
     """The outright winner's score beside the best of the rest, where they had equal budgets."""
     scores = comparison.scores
     if len(scores.budgets) > 1 or any(method.infeasible.any() for method in scores.methods):
+        return
+    if any(test.look for test in comparison.final):  # Means flatter the winner of an early stop.
         return
     if (winner := outright(comparison.final)) is not None:
         field, name = ("regret", "regret") if scores.has_regret else ("best", scores.measure)

@@ -1,6 +1,6 @@
 """What a study asks for, once its file has been read and checked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from surrobench.core.output_bounds import Pairs
 from surrobench.core.space import Point
 from surrobench.objectives import OBJECTIVES
 from surrobench.studies.plan.cluster import Cluster
+from surrobench.studies.plan.rules import Display, Rules
 from surrobench.surrogates import SURROGATES
 
 MAX_FAILURES = 50
@@ -126,6 +127,8 @@ class RunGroup:
     """Whether its objective needs its worker's GPU."""
     shape: ProblemShape = field(default=ProblemShape(), compare=False)
     """Only for estimates of time."""
+    space: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    """The `kind` of its objective's space and the number of `inputs`, by which a report sorts problems."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +159,11 @@ class ObjectiveFacts:
         }
 
 
+def covers_space(budget: int, size: int | None, noisy: bool) -> bool:
+    """Whether every run will try every point. On a noisy objective, a run may repeat some instead."""
+    return size is not None and budget >= size and not noisy
+
+
 @dataclass(frozen=True)
 class Study:
     name: str
@@ -167,6 +175,16 @@ class Study:
     cluster: Cluster | None = None
     source: str | None = field(default=None, compare=False)
     """The file or the shipped study, as the user named it."""
+    rules: Rules = field(default_factory=Rules)
+    display: Display = field(default_factory=Display)
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """In a sequential study, how many of the seeds a method takes. One that is left out takes all."""
+
+    def seeds_of(self, group: RunGroup) -> tuple[int, ...]:
+        return self.seeds[: self.counts.get(group.method)]
+
+    def with_counts(self, counts: Mapping[str, int]) -> "Study":
+        return replace(self, seeds=tuple(range(max(counts.values()))), counts=counts)
 
     def runs(self) -> Iterator[tuple[RunGroup, int]]:
-        return ((group, seed) for group in self.groups for seed in self.seeds)
+        return ((group, seed) for group in self.groups for seed in self.seeds_of(group))

@@ -1,4 +1,4 @@
-"""Note, while a study is planned, the sizes that a step's time and memory depend on."""
+"""Note, while a study is planned, the kind and sizes of each problem, on which time and memory depend."""
 
 import re
 from collections.abc import Sequence
@@ -6,10 +6,23 @@ from collections.abc import Sequence
 from surrobench.bo_loop.loop import searched_space
 from surrobench.core.reference import count_optimised
 from surrobench.core.space import SearchSpace
+from surrobench.core.space.parameters import Real
+from surrobench.core.space.pool import Pool
+from surrobench.core.space.vector import Space
 from surrobench.studies.plan import ProblemShape, RunConfig
 
 SAMPLED_TERMS = 8
 TYPICAL_ITERATIONS = 50
+
+
+def traits_of(space: SearchSpace) -> dict[str, str | int]:
+    if isinstance(space, Pool):
+        return traits_of(space.space) | {"kind": "listed"}
+    if not isinstance(space, Space):
+        return {"kind": "grammar"}
+    real = {isinstance(parameter, Real) for parameter in space.parameters.values()}
+    kind = "mixed" if len(real) > 1 else "continuous" if all(real) else "discrete"
+    return {"kind": kind, "inputs": len(space.parameters)}
 
 
 def shape_of(space: SearchSpace, directions: Sequence[str | None], config: RunConfig) -> ProblemShape:

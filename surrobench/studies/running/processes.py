@@ -54,12 +54,20 @@ def worker_environment() -> dict[str, str]:
 
 
 class LocalWorkers(Workers):
-    def __init__(self, count: int, gpus: Sequence[str]) -> None:
-        self._count, self._gpus = count, gpus
-        self._unopened = iter(range(count))
+    def __init__(self, count: int = 0, gpus: Sequence[str] = (), *, keeps: bool = False) -> None:
+        """With `keeps`, idle workers wait for another round, which then need not load and trace again."""
+        self._keeps = keeps
+        self.open(count, gpus)
         self._inbox: Inbox = queue.SimpleQueue()
         self._workers: dict[int, WorkerProcess] = {}
         self._slots: dict[WorkerProcess, int] = {}
+
+    def open(self, count: int, gpus: Sequence[str]) -> None:
+        self._count, self._gpus, self._unopened = count, gpus, iter(range(count))
+
+    def close(self) -> None:
+        for slot in list(self._workers):
+            self.stop(slot)
 
     @property
     def capacity(self) -> int:
@@ -89,18 +97,20 @@ class LocalWorkers(Workers):
         return how
 
     def release(self, slot: int) -> None:
-        self.stop(slot)
+        if not self._keeps:
+            self.stop(slot)
 
 
 @contextlib.contextmanager
-def local_workers(count: int, gpus: Sequence[str]) -> Iterator[LocalWorkers]:
+def local_workers(
+    count: int, gpus: Sequence[str], kept: LocalWorkers | None = None
+) -> Iterator[LocalWorkers]:
+    """Workers that were `kept` from an earlier round are the caller's to close."""
     compile_cache.prune()
-    workers = LocalWorkers(count, gpus)
-    try:
+    workers = kept or LocalWorkers()
+    workers.open(count, gpus)
+    with contextlib.nullcontext() if kept else contextlib.closing(workers):
         yield workers
-    finally:
-        for slot in range(count):
-            workers.stop(slot)
 
 
 class WorkerProcess:

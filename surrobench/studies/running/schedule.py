@@ -1,7 +1,7 @@
 """Which runs a study needs, and how far each has got."""
 
+import copy
 import functools
-import itertools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -50,18 +50,28 @@ class Schedule:
         identities = Identities()
         groups = tracker.over(study.groups, len(study.groups), "Resolving settings")
         self.identities = [identities.of(group.config, group.time_limit) for group in groups]
-        runs = itertools.product(enumerate(self.identities), study.seeds)
-        total = len(study.groups) * len(study.seeds)
-        self.hashes = {
-            (position, seed): run_hash(identity, seed)
-            for (position, identity), seed in tracker.over(runs, total, "Planning runs")
-        }
+        self.hashes = self._hashes(tracker)
         self._parts = {repr(part): part for group in study.groups for part in group.config.components}
         inputs = {key: OptionalInput.all_of(part) for key, part in self._parts.items()}
         self.inputs = [
             tuple(each for part in group.config.components for each in inputs[repr(part)])
             for group in study.groups
         ]
+
+    def _hashes(self, tracker: Tracker) -> dict[tuple[int, int], str]:
+        seeds = [self.study.seeds_of(group) for group in self.study.groups]
+        runs = ((position, seed) for position, own in enumerate(seeds) for seed in own)
+        return {
+            (position, seed): run_hash(self.identities[position], seed)
+            for position, seed in tracker.over(runs, sum(map(len, seeds)), "Planning runs")
+        }
+
+    def with_counts(self, counts: Mapping[str, int]) -> "Schedule":
+        """The same runs for other numbers of seeds. No file is read again, so no identity can change."""
+        schedule = copy.copy(self)
+        schedule.study = self.study.with_counts(counts)
+        schedule.hashes = schedule._hashes(SILENT)
+        return schedule
 
     @functools.cached_property
     def dependencies(self) -> list[dict[str, str]]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from surrobench.core.diagnostics import MIXING, StepDiagnostics
+from surrobench.core.diagnostics import MIXING, SliceNotes, StepDiagnostics
 from surrobench.core.space.parameters import Categorical
 from surrobench.nas_spaces.space import Grammar
 from surrobench.nas_spaces.term import Term
@@ -110,6 +110,14 @@ def read_level_fits(connection: sqlite3.Connection, group: StoredGroup, output: 
     rows = np.reshape(numbers, (-1, 2 + 2 * len(names)))
     weights, rounds = np.hsplit(rows[:, 2:], 2)
     return LevelFits(names, rows[:, 0], rows[:, 1], weights, rounds.astype(int))
+
+
+def read_slices(connection: sqlite3.Connection, group: StoredGroup) -> dict[int, SliceNotes]:
+    """Read the latest slice that each run stored within the group's budget, by its seed."""
+    steps = sorted(_steps_with(connection, group, "observed_x"), key=lambda step: step[:2])
+    return {
+        seed: notes["slice"] for seed, _, found in steps if "slice" in (notes := found.get("forecast", {}))
+    }
 
 
 def _steps_with(

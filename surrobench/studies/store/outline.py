@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from surrobench.core.output_bounds import OutputBounds
 from surrobench.core.outputs import SIGNS
+from surrobench.studies.plan.rules import Display, Rules
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class StoredGroup:
     method: str
     budget: int
     details: dict[str, Any]
+    shown_for: str | None = None
+    """Its label in the study, if `method` is a display name."""
 
     @property
     def is_baseline(self) -> bool:
@@ -64,6 +67,13 @@ class StoredObjective:
     bounds: OutputBounds | None = field(default=None, compare=False)
     constraints: tuple[str, ...] = ()
     """Those on its inputs."""
+    shown_for: str | None = None
+    """Its label in the study, if `label` is a display name."""
+
+    @property
+    def key(self) -> str:
+        """What names its files and seeds its resamples, so that a display name changes neither."""
+        return self.shown_for or self.label
 
     def within_bounds(self, values: ArrayLike) -> np.ndarray:
         """For values (..., outputs), with None or NaN for those that are missing."""
@@ -100,6 +110,8 @@ class StoredObjective:
 class Outline:
     name: str
     objectives: tuple[StoredObjective, ...]
+    rules: Rules
+    display: Display
 
 
 def read_outline(connection: sqlite3.Connection) -> Outline:
@@ -111,11 +123,16 @@ def read_outline(connection: sqlite3.Connection) -> Outline:
     facts = dict(connection.execute("SELECT label, facts FROM objectives"))
     (name,) = connection.execute("SELECT name FROM study").fetchone()
     objectives = (_objective(label, json.loads(facts[label]), groups[label]) for label in groups)
-    return Outline(name, tuple(objectives))
+    return Outline(name, tuple(objectives), *read_rules(connection))
+
+
+def read_rules(connection: sqlite3.Connection) -> tuple[Rules, Display]:
+    details = json.loads(connection.execute("SELECT details FROM study").fetchone()[0] or "{}")
+    return Rules(**details.get("rules", {})), Display(**details.get("display", {}))
 
 
 def read_seeds(connection: sqlite3.Connection) -> tuple[int, ...]:
-    """The study's seeds, in order. Every group has all of them."""
+    """The study's seeds, in order. Every group has all of them, or in a sequential study the first few."""
     return tuple(seed for (seed,) in connection.execute("SELECT DISTINCT seed FROM members ORDER BY seed"))
 
 

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -115,9 +116,10 @@ class Writer:
     ) -> None:
         """Make this the folder's study. `hashes` is by group position and seed, `identities` by position."""
         texts = [json.dumps(identity) for identity in identities]
+        details = {"source": study.source, "rules": asdict(study.rules), "display": asdict(study.display)}
         with self.transaction() as db:
             clear_layout(db)
-            db.execute("INSERT INTO study VALUES (?, ?)", (study.name, json.dumps({"source": study.source})))
+            db.execute("INSERT INTO study VALUES (?, ?)", (study.name, json.dumps(details)))
             db.executemany(
                 "INSERT INTO objectives (label, facts) VALUES (?, ?)",
                 ((label, json.dumps(facts.stored())) for label, facts in study.objectives.items()),
@@ -255,5 +257,6 @@ def _details(group: RunGroup) -> str:
             "acquisition": config.acquisition and Path(config.acquisition.type).name,
             "swept": group.swept,
             "time_limit": group.time_limit,
+            "space": group.space,
         }
     )

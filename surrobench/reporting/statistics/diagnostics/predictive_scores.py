@@ -149,7 +149,8 @@ def clear_tau_gains(qualities: Mapping[str, PredictiveScores]) -> dict[tuple[str
     """The first method's mean gain in τ, where it passes a paired t-test with Bonferroni's correction."""
     found, level = {}, inference.LEVEL / max(1, math.comb(len(qualities), 2))
     for first, second in permutations(qualities, 2):
-        gains = qualities[first].runs["kendall_tau"] - qualities[second].runs["kendall_tau"]
+        own, other = (qualities[label].runs["kendall_tau"] for label in (first, second))
+        gains = own[: len(other)] - other[: len(own)]
         gains = gains[~np.isnan(gains)]
         gain = estimate(gains)
         if len(gains) > 1 and gain.mean > student_quantile(len(gains) - 1, level) * gain.error:

@@ -29,7 +29,7 @@ from surrobench.studies.plan.file.choices import (
 )
 from surrobench.studies.plan.file.sweeps import Variant
 from surrobench.studies.plan.file.tree import Node
-from surrobench.studies.plan.shapes import shape_of
+from surrobench.studies.plan.shapes import shape_of, traits_of
 
 Choices: TypeAlias = Mapping[str, Choice]
 T = TypeVar("T")
@@ -96,8 +96,9 @@ class Planner:
             (problem, config.loop, config.method.kind),
             lambda: shape_of(problem.space, problem.facts.directions, config),
         )
+        traits = self._once(problem, lambda: traits_of(problem.space))
         return RunGroup(
-            objective.label, method.label, config, budget, time_limit, swept, problem.trains, shape
+            objective.label, method.label, config, budget, time_limit, swept, problem.trains, shape, traits
         )
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:

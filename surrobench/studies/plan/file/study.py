@@ -3,16 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field
-
-from surrobench.core.errors import InputError, brief, match, suggest
-from surrobench.core.settings import Setting
+from surrobench.core.errors import brief, match, suggest
 from surrobench.core.tracking import SILENT, Tracker
 from surrobench.studies.plan import ObjectiveFacts, RunGroup, Study
 from surrobench.studies.plan.file import selection, sweeps, typo_hints
-from surrobench.studies.plan.file.choices import RUN_KEYS, Layer, LayerReader
+from surrobench.studies.plan.file.choices import RUN_KEYS, LayerReader, blamed
 from surrobench.studies.plan.file.cluster import KEYS as CLUSTER_KEYS
 from surrobench.studies.plan.file.cluster import read_cluster
 from surrobench.studies.plan.file.entries import (
@@ -26,11 +22,10 @@ from surrobench.studies.plan.file.entries import (
 from surrobench.studies.plan.file.groups import Planner
 from surrobench.studies.plan.file.mistakes import Mistakes
 from surrobench.studies.plan.file.overrides import OverrideReader
+from surrobench.studies.plan.file.rules import MAX_RUNS, read_display, read_focus, read_margin, read_seeds
+from surrobench.studies.plan.file.sweeps import Variant
 from surrobench.studies.plan.file.tree import Node, fields
-
-MAX_RUNS = 1_000_000
-_SEED_COUNT = Setting("seeds", Annotated[int, Field(ge=1, le=MAX_RUNS)])
-_SEED = Setting("seed", Annotated[int, Field(ge=0, lt=2**32)])
+from surrobench.studies.plan.rules import Rules
 
 
 def with_defaults(root: Node, name: str) -> Node:
@@ -53,7 +48,11 @@ def plan(
     with mistakes.noted():
         name = read_label(given["name"], "The study's name")
     with mistakes.noted():
-        seeds = _seeds(given["seeds"], folder)
+        seeds, most = read_seeds(given["seeds"], mistakes)
+    with mistakes.noted():
+        margin = read_margin(given.get("margin"))
+    with mistakes.noted():
+        display = read_display(given.get("display"), mistakes)
     with mistakes.noted():
         cluster = read_cluster(given.get("cluster"), mistakes)
     shared = LayerReader("", {}, folder, mistakes).read({k: v for k, v in given.items() if k in RUN_KEYS})
@@ -69,13 +68,22 @@ def plan(
         raise given.get("objectives", root).error("The study has no objectives. Add: objectives: [branin]")
     if not methods:
         raise given["baselines"].error("The study has no surrogates and no baselines. Add: surrogates: [gp]")
-    sizes = sweeps.count(objectives, shared), sweeps.count(methods, {}), len(seeds)
+    sizes = sweeps.count(objectives, shared), sweeps.count(methods, {}), most or len(seeds)
     if (runs := sizes[0] * sizes[1] * sizes[2]) > MAX_RUNS:
         raise root.error(
             f"The study has {runs:,} runs (objectives × methods × seeds = {sizes[0]:,} × {sizes[1]:,} × "
             f"{sizes[2]:,}), more than the limit of {MAX_RUNS:,}. Shorten its sweeps, or split it."
         )
-    return Study(name, seeds, *_groups(objectives, methods, shared, folder, mistakes, tracker, only), cluster)
+    variants = sweeps.expand(objectives, shared, mistakes), sweeps.expand(methods, {}, mistakes)
+    with mistakes.noted():
+        focus = read_focus(given.get("focus"), [method.label for method in variants[1]])
+    for kind in variants if display.names else ():
+        with mistakes.noted(), blamed(given["display"], "display"):
+            display.check_distinct(variant.label for variant in kind)
+    facts, groups = _groups(*variants, folder, mistakes, tracker, only)
+    mistakes.settle()
+    rules = Rules(most, margin, focus if any(group.method == focus for group in groups) else None)
+    return Study(name, seeds, facts, groups, cluster, rules=rules, display=display)
 
 
 def _unknown(word: str) -> str:
@@ -84,39 +92,16 @@ def _unknown(word: str) -> str:
     return f'A study has no key "{word}". {where_it_belongs(word) or suggest(word, STUDY_KEYS)}'
 
 
-def _seeds(node: Node, folder: Path) -> tuple[int, ...]:
-    def read(setting: Setting, item: Node) -> int:
-        try:
-            return setting.read(item.plain(), folder)
-        except InputError as error:
-            message = f"seeds is a count, or a list of seeds: {error}{typo_hints.in_value(item.value)}"
-            raise item.error(message) from None
-
-    if not isinstance(node.value, list):
-        return tuple(range(read(_SEED_COUNT, node)))
-    if not node.value:
-        raise node.error("seeds lists no seeds. Give at least one, or a count.")
-    seeds: dict[int, None] = {}
-    for item in node.value:
-        if (seed := read(_SEED, item)) in seeds:
-            raise item.error(f"seeds lists {seed} twice, which would count one run as two. Remove one.")
-        seeds[seed] = None
-    return tuple(sorted(seeds))  # the store keeps no order, and `merge` must deal shards as `run` did
-
-
 def _groups(
-    objective_entries: list[Entry],
-    method_entries: list[Entry],
-    shared: Layer,
+    objectives: list[Variant],
+    methods: list[Variant],
     folder: Path,
     mistakes: Mistakes,
     tracker: Tracker,
     only: Sequence[str],
 ) -> tuple[dict[str, ObjectiveFacts], tuple[RunGroup, ...]]:
-    objectives = sweeps.expand(objective_entries, shared, mistakes)
-    methods = sweeps.expand(method_entries, {}, mistakes)
     reader = OverrideReader(methods, folder, mistakes)
-    overrides = {entry: reader.read(entry) for entry in objective_entries}
+    overrides = {entry: reader.read(entry) for entry in dict.fromkeys(each.entry for each in objectives)}
     mistakes.settle()
 
     planner, facts, groups = Planner(folder), {}, []

@@ -8,11 +8,13 @@ import numpy as np
 
 from surrobench.bo_loop.history import History
 from surrobench.bo_loop.loop import Step
-from surrobench.core.diagnostics import ForecastNotes, HeldOutScores, StepDiagnostics
-from surrobench.core.scoring_rules import Forecast
+from surrobench.core.diagnostics import ForecastNotes, HeldOutScores, SliceNotes, StepDiagnostics
+from surrobench.core.scoring_rules import Forecast, modelled
+from surrobench.core.space.vector import Space
 from surrobench.objectives.base import Objective
 from surrobench.studies.running.worker.causes import cause_of
 from surrobench.studies.running.worker.samples import Sample, random_sample
+from surrobench.studies.running.worker.slices import line_through, numeric_inputs, slice_notes, truth_along
 from surrobench.surrogates.base import Posterior
 from surrobench.surrogates.predictive import forecast, forecasts_at
 
@@ -33,7 +35,7 @@ class Forecaster:
         self._count = AUTOMATIC * bool(getattr(objective, "cheap", False)) if held_out is None else held_out
         self._held_out: _HeldOut | None = None
 
-    def notes(self, step: Step, history: History) -> StepDiagnostics:
+    def notes(self, step: Step, history: History, last: bool = False) -> StepDiagnostics:
         """To merge into the step's diagnostics. A failure is noted there, never raised.
 
         `history` has been told no value since the step. Held-out points that it has been told are left out.
@@ -50,9 +52,23 @@ class Forecaster:
             if self._count:
                 self._held_out = self._held_out or _HeldOut(self._sample())
                 notes["held_out"] = self._held_out.scores(step.posterior, history)
+            if last and (drawn := self._slice(step.posterior, history)):
+                notes["slice"] = drawn
         except (Exception, SystemExit) as error:
             notes["error"] = cause_of(error)
         return {"forecast": notes}
+
+    def _slice(self, posterior: Posterior, history: History) -> SliceNotes | None:
+        objective, space = self._objective, self._objective.space
+        if not isinstance(space, Space) or len(space.parameters) > 1 or not numeric_inputs(space):
+            return None
+        (along,), told = space.parameters, history.arrivals
+        line = line_through(space, history.points[-1], along)
+        # An objective that is spared a held-out set is spared these evaluations too.
+        truth = truth_along(objective, line) if self._count and objective.cheap else None
+        values = modelled(np.array([history.values[entry] for entry in told]), objective.transform)
+        observed = [history.points[entry] for entry in told], values
+        return slice_notes(line, along, posterior.predict(line), truth, observed)
 
     def _sample(self) -> Sample:
         key = self._count, self._identity or (id(self._objective), self._objective)

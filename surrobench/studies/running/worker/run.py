@@ -70,7 +70,7 @@ class Run:
             acquisition=config.acquisition.recipe().build() if config.acquisition else None,
             before_step=lambda step: seed_globals(derived_seed(seed, "globals", step)),
         )
-        self._identity = identity
+        self._identity, self._budget = identity, math.inf
         stepping = json.dumps([identity.get("method"), identity.get("acquisition")])
         self._steps_run_plug_in = '"source":' in stepping  # A built-in method's setting can be one too.
         self._watches = {
@@ -98,6 +98,7 @@ class Run:
         yield ended
 
     def _resume(self, work: ResumeRun) -> Generator[Message, None, Ended]:
+        self._budget = work.budget
         state, left = RunState(self.config, work.log, work.budget), work.seconds_left
         if (resumed := bool(work.log.outcomes)) and "source" in self._identity["objective"]:
             # Objectives often count their calls, or load data on the first, so only a resumed one is watched.
@@ -156,7 +157,10 @@ class Run:
         with ending_forks(), self._watches["method"].call(counts=step > 0):
             made = self.loop.step(history, self.config.batch if step else self.config.design_size)
         keys, told = history.keys[first - 1 :], len(history.arrivals)
-        diagnostics = made.diagnostics | (self._forecaster.notes(made, history) if self._forecaster else {})
+        last = len(history) >= self._budget or history.exhausted
+        diagnostics = made.diagnostics | (
+            self._forecaster.notes(made, history, last) if self._forecaster else {}
+        )
         where = environment.of_step(self._steps_run_plug_in)
         return StepRecord(step, told, first, keys, made.seconds, plain(diagnostics), where, made.cpu_seconds)
 

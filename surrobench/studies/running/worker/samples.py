@@ -38,8 +38,7 @@ def random_sample(objective: Objective, count: int, seed: int, purpose: str) -> 
     of the objective, whose own state may be a generator.
     """
     candidates = distinct_points(objective.space, generator(seed, purpose, "points"))
-    with contextlib.suppress(Exception):  # one that holds a lock or a connection has to be shared
-        objective = copy.deepcopy(objective)
+    objective = spare_copy(objective)
     outputs, seeds = len(objective.directions), generator(seed, purpose, "values")
     points, values, causes = [], [], []
     for point in islice(candidates, TRIES * count):
@@ -53,6 +52,12 @@ def random_sample(objective: Objective, count: int, seed: int, purpose: str) -> 
         if len(points) == count:
             break
     return Sample(points, modelled(np.array(values).reshape(-1, outputs), objective.transform), causes)
+
+
+def spare_copy(objective: Objective) -> Objective:
+    with contextlib.suppress(Exception):  # one that holds a lock or a connection has to be shared
+        return copy.deepcopy(objective)
+    return objective
 
 
 def distinct_points(space: SearchSpace, rng: np.random.Generator) -> Iterator[Point]:

@@ -1,19 +1,22 @@
 """Unite the folders' studies: their labels, budgets and seeds."""
 
+import bisect
 import functools
 import json
 import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from surrobench.core.errors import brief
 from surrobench.core.terminal import counted
 from surrobench.studies.plan.identity import run_hash
+from surrobench.studies.plan.rules import Display, Rules
 from surrobench.studies.store.merging.conflicts import MergeConflicts
-from surrobench.studies.store.outline import read_seeds
+from surrobench.studies.store.merging.rules import united_display, united_rules
+from surrobench.studies.store.outline import read_rules, read_seeds
 
 _GROUPS = """
     SELECT objective, method, budget, details, facts,
@@ -50,19 +53,21 @@ class GroupEntry:
 
 @dataclass(frozen=True)
 class StudyLayout:
-    """A study as a store keeps it. Each of its entries has all its seeds."""
+    """A study as a store keeps it. Each entry has all its seeds, unless it has a count of its own."""
 
     name: str
     entries: tuple[GroupEntry, ...]
     seeds: tuple[int, ...]
+    rules: Rules = field(default_factory=Rules)
+    display: Display = field(default_factory=Display)
+    counts: Mapping[str, int] = field(default_factory=dict)
 
     def runs(self) -> Iterator[tuple[int, int, str]]:
         """Yield each run's group, seed and hash, in the study's order."""
         for group, entry in enumerate(self.entries):
             settings, stored = entry.settings, json.loads(entry.hashes)
-            yield from (
-                (group, seed, stored.get(str(seed)) or run_hash(settings, seed)) for seed in self.seeds
-            )
+            for seed in self.seeds[: self.counts.get(entry.method)]:
+                yield group, seed, stored.get(str(seed)) or run_hash(settings, seed)
 
 
 def read_layout(connection: sqlite3.Connection, folder: Path) -> StudyLayout | None:
@@ -74,13 +79,14 @@ def read_layout(connection: sqlite3.Connection, folder: Path) -> StudyLayout | N
         )  # every shard has the same texts
         for objective, method, budget, *texts in connection.execute(_GROUPS)
     )
-    return StudyLayout(named[0], entries, read_seeds(connection))
+    return StudyLayout(named[0], entries, read_seeds(connection), *read_rules(connection))
 
 
 def write_layout(connection: sqlite3.Connection, layout: StudyLayout) -> None:
     """Store the study. A run that no folder had planned is stored empty, for `run` to make later."""
     entries = layout.entries
-    connection.execute("INSERT INTO study (name) VALUES (?)", (layout.name,))
+    details = {"rules": asdict(layout.rules), "display": asdict(layout.display)}
+    connection.execute("INSERT INTO study VALUES (?, ?)", (layout.name, json.dumps(details)))
     connection.executemany(
         "INSERT OR IGNORE INTO objectives (label, facts) VALUES (?, ?)",
         ((entry.objective, entry.facts) for entry in entries),
@@ -103,7 +109,15 @@ def unite(layouts: Sequence[StudyLayout], name: str, conflicts: MergeConflicts) 
     union = _Union(conflicts)
     accepted = {entry for entry in sorted(given, key=lambda e: conflicts.rank(e.folder)) if union.add(entry)}
     seeds = {seed for layout in layouts if not accepted.isdisjoint(layout.entries) for seed in layout.seeds}
-    united = StudyLayout(name, _in_order(union.groups.values(), given), tuple(sorted(seeds)))
+    entries, ordered = _in_order(union.groups.values(), given), tuple(sorted(seeds))
+    ranked = sorted(layouts, key=lambda layout: conflicts.rank(layout.entries[0].folder))
+    rules = united_rules([layout.rules for layout in ranked], {e.method for e in entries}, conflicts.notes)
+    counts: dict[str, int] = {}
+    for entry in entries if rules.sequential else ():
+        count = bisect.bisect(ordered, max(map(int, json.loads(entry.hashes))))
+        counts[entry.method] = max(count, counts.get(entry.method, 0))
+    display = united_display([layout.display for layout in ranked], [e.key for e in entries], conflicts.notes)
+    united = StudyLayout(name, entries, ordered, rules, display, counts)
 
     shorter = {entry.key for entry in accepted if entry.budget < union.groups[entry.key].budget}
     if shorter:

@@ -13,7 +13,8 @@ ALTER TABLE steps ADD COLUMN cpu_seconds TEXT;  -- JSON, by phase; NULL if not m
 ALTER TABLE evaluations ADD COLUMN cpu_seconds REAL;  -- NULL if not measured
 ALTER TABLE evaluations ADD COLUMN traceback TEXT;    -- of the exception that failed it
 
--- JSON: what concerns the whole study. "source" is the file that it was read from.
+-- JSON: what concerns the whole study. "source" is the file that it was read from, and "rules" and
+-- "display" are as in plan/rules.py. If the rules add seeds in rounds, a cell may have only the first seeds.
 ALTER TABLE study ADD COLUMN details TEXT;
 
 -- What happened beside the results. records.py lists the kinds.
@@ -28,7 +29,7 @@ CREATE TABLE events (
 
 -- Each interim analysis of a study that adds seeds in rounds. A study with fixed seeds has none.
 CREATE TABLE looks (
-    design TEXT NOT NULL,     -- a hash of the comparisons and their stopping rule
+    design TEXT NOT NULL,     -- JSON: the margin and the focus
     look INTEGER NOT NULL,    -- from 1
     seeds INTEGER NOT NULL,   -- how many it saw
     decisions TEXT NOT NULL,  -- JSON: the state of each comparison
