@@ -48,6 +48,7 @@ nav:
       - tutorials/gpytorch.md
   - How to:
       - how-to/choosing.md
+      - how-to/deciding.md
       - how-to/tables.md
       - how-to/own-objective.md
       - how-to/own-methods.md

@@ -75,7 +75,8 @@ class ReportData:
         """In the order in which the methods are shown."""
         groups = [method.group for method in self.groups]
         ordered = sorted(groups, key=lambda group: self.display.place(group.shown_for or group.method))
-        return assign_styles({group.method: group.kind for group in ordered})
+        styles = assign_styles({group.method: group.kind for group in ordered})
+        return {group.method: styles[group.method] for group in ordered} if self.display.order else styles
 
 
 def read_report_data(

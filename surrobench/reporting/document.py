@@ -17,8 +17,8 @@ from surrobench.reporting.frames import write_csv
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-Mark: TypeAlias = Literal["best", "level"]
-"""The best score is bold and underlined, and one that is level with it is only underlined."""
+Mark: TypeAlias = Literal["best", "level", "first"]
+"""The best score is bold and underlined, one that is level with it underlined, and the first rank bold."""
 
 
 @dataclass(frozen=True)

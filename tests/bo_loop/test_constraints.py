@@ -272,3 +272,17 @@ def test_a_deep_kernel_that_learns_its_noise_takes_several_outputs():
         SQUARE, points, SQUARE.encode(points)
     )
     assert posterior.noise_variance.shape == (2,)
+
+
+@pytest.mark.slow
+def test_gp_lets_its_noise_fall_only_under_bounds_without_noise():
+    def noise(**problem):
+        space, x = sb.Space({"x": sb.Real(0, 1)}), np.linspace(0, 1, 12)
+        optimizer = sb.Optimizer(space, directions=["maximize", None], initial=0, **problem)
+        optimizer.tell(x[:, None].tolist(), np.transpose([x, x**2]))
+        return max(optimizer._loop.step(optimizer._history, 1).diagnostics["noise_variance"])
+
+    bounds = [None, (None, 0.5)]
+    assert (
+        noise(output_bounds=bounds) < 1e-5 < 0.99e-4 < min(noise(), noise(output_bounds=bounds, noisy=True))
+    )

@@ -22,7 +22,7 @@ from surrobench.studies.store.outline import StoredGroup, StoredObjective
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 COUNTS = {"evaluations": 1, "failed_evaluations": 0, "rescues": 0} | dict.fromkeys(SECONDS, 0.0)
-DONE = {seeds: pd.DataFrame({"state": ["done"] * seeds} | COUNTS) for seeds in range(1, 21)}
+DONE = {seeds: pd.DataFrame({"state": ["done"] * seeds} | COUNTS) for seeds in range(1, 111)}
 
 
 def study(values, optimum=None, direction="minimize", size=None):

@@ -24,7 +24,7 @@ def draw_panels(objectives: Sequence[ObjectiveScores], styles: Mapping[str, Styl
     columns = count if count <= 3 else 2 if count == 4 else 3 if count <= 9 else 4 if count <= 20 else 5
     rows, pitch = math.ceil(count / columns), (PAGE_WIDTH - _AXIS_LABEL) / columns
     size = FONT_SIZE - (columns > 3)
-    titles = [_title(scores, (pitch - 0.08) * FONT_SIZE / size) for scores in objectives]
+    titles = [_title(scores, (pitch - 0.12) * FONT_SIZE / size) for scores in objectives]
     between = _BELOW_TICKS + 0.04 + LINE * size / FONT_SIZE * max(text.count("\n") + 1 for text in titles)
     entries = {label: canvas.marked_line(style) for label, style in styles.items()}
     taken = canvas.with_legend(0, entries, PAGE_WIDTH)[0].get_figheight() - _BELOW_TICKS
@@ -38,9 +38,10 @@ def draw_panels(objectives: Sequence[ObjectiveScores], styles: Mapping[str, Styl
         _draw(axes, scores, styles, crowded=columns > 3 or len(styles) > 7, small=columns > 2)
         axes.tick_params(labelsize=size, pad=1.5)
     for column in range(columns):
-        room = 0.1 + max(map(canvas.tick_width, panels[column::columns])) * size / FONT_SIZE
-        room = min(room, pitch / 2)
-        for axes, title in zip(panels[column::columns], titles[column::columns], strict=True):
+        rooms = [0.07 + canvas.tick_width(axes) * size / FONT_SIZE for axes in panels[column::columns]]
+        for axes, title, own in zip(panels[column::columns], titles[column::columns], rooms, strict=True):
+            # A column's panels line up, but one with very wide numbers does not narrow the others.
+            room = min(max(own, min(max(rooms), pitch / 3)), pitch * 0.6)
             box, width = axes.get_position(), pitch - room - _RIGHT
             left = _AXIS_LABEL + column * pitch + room
             axes.set_position((left / PAGE_WIDTH, box.y0, width / PAGE_WIDTH, box.height))

@@ -9,9 +9,15 @@ from surrobench.reporting.wording.phrases import printable, shortened
 
 LONGEST = 45
 """A table of more rows will not fit on a page, so it is a `longtable`."""
-MOST_UPRIGHT, WIDEST_LABEL = 7, 44
-"""A fitted table turns the titles of more columns than the first, and cuts a label to the second."""
-_MARKS = {None: "%s", "best": r"\underline{\bfseries\boldmath %s}", "level": r"\underline{%s}"}
+MOST_UPRIGHT = 7
+"""A fitted table turns the titles of more columns than this."""
+MOST_DOUBLE_ROWS, WIDEST_LABEL = 33, 44
+_MARKS = {
+    None: "%s",
+    "best": r"\underline{\bfseries\boldmath %s}",
+    "level": r"\underline{%s}",
+    "first": r"{\bfseries %s}",
+}
 _SHRINK = r"\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi%"
 
 _GREEK = "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi _ pi rho varsigma sigma"
@@ -62,20 +68,27 @@ def table(table: Table) -> str:
     columns = "l" * table.labels + "r" * numbers + "l" * table.remarks
     long = len(table.shown) > LONGEST
     environment = "longtable" if long else "tabular"
+    turned = table.fitted and numbers > MOST_UPRIGHT
 
     def cell(row: int, position: int, text: str) -> str:
         if position >= table.labels + numbers:
             return f"\\parbox[t]{{{11 if numbers else 26}em}}{{\\raggedright\\strut {escape(text)}\\strut}}"
         if position < table.labels:
-            return escape(shortened(text, WIDEST_LABEL) if table.fitted else text)
+            return (
+                _label(text, turned and len(table.shown) <= MOST_DOUBLE_ROWS)
+                if table.fitted
+                else escape(text)
+            )
         return _MARKS[table.marks.get((row, position))] % escape(_MINUS.sub("−", text))
 
     rows = [
         " & ".join(cell(at, *place) for place in enumerate(row)) + r" \\" for at, row in enumerate(table.rows)
     ]
     rows[-1:-1] = [r"\midrule"] * table.footer
-    turned = table.fitted and numbers > MOST_UPRIGHT
-    titles = list(map(_title, table.header, columns))
+    titles = [
+        _title(*each, 18 if table.fitted and numbers <= 5 else 12)
+        for each in zip(table.header, columns, strict=True)
+    ]
     if turned:
         titles[1:] = [f"\\rotatebox{{90}}{{{escape(shortened(title, 24))}}}" for title in table.header[1:]]
     lines = [
@@ -104,8 +117,20 @@ def table(table: Table) -> str:
     )
 
 
-def _title(title: str, side: str) -> str:
+def _label(text: str, in_two_lines: bool) -> str:
+    """Beside many columns, a long label takes two lines. An arrow at its end is kept."""
+    name, arrow = (text[:-2], text[-2:]) if text.endswith((" ↑", " ↓")) else (text, "")
+    name = shortened(name, WIDEST_LABEL)
+    if not in_two_lines or len(name) <= 16:
+        return escape(name + arrow)
+    breaks = (found.end() for found in re.finditer(r"[ ,_\[-]", name))
+    at = min(breaks, key=lambda at: abs(2 * at - len(name)), default=len(name) // 2)
+    lines = f"{escape(name[:at])}\\\\[-2pt]~{escape(name[at:] + arrow)}"
+    return f"\\begin{{tabular}}{{@{{}}l@{{}}}}{lines}\\end{{tabular}}"
+
+
+def _title(title: str, side: str, width: int) -> str:
     """A long title over numbers is set in lines, or it would decide the table's width."""
-    lines = textwrap.wrap(title, 12, break_long_words=False) if side == "r" else [title]
+    lines = textwrap.wrap(title, width, break_long_words=False) if side == "r" else [title]
     joined = r"\\".join(map(escape, lines))
     return f"\\begin{{tabular}}[b]{{@{{}}r@{{}}}}{joined}\\end{{tabular}}" if len(lines) > 1 else joined

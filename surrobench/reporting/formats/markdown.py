@@ -7,7 +7,7 @@ from surrobench.reporting.wording.phrases import printable
 
 # An underscore inside a word, and a bracket that no address follows, mean nothing.
 _SPECIAL = re.compile(r"[\\`*<>|&#~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])")
-_MARKS = {"best": "**<ins>{}</ins>**", "level": "<ins>{}</ins>"}
+_MARKS = {"best": "**<ins>{}</ins>**", "level": "<ins>{}</ins>", "first": "**{}**"}
 
 
 def escape(text: str) -> str:

@@ -50,7 +50,7 @@ def _outcomes(report_data: ReportData) -> Table:
         f"{', wherever the study stopped' * report_data.rules.sequential}. A pair is equal when its interval "
         f"lies {decisions.band(report_data.rules)}. “Better” comes from the signed-rank test, which also "
         "weighs "
-        "by how much."
+        "by how much, so a better method's interval can hold a half."
     )
     if "Further seeds" in shown[0]:
         caption += " Further seeds and one worker's time are rough: they assume results like those so far."

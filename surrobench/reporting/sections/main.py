@@ -45,8 +45,12 @@ def figure(report_data: ReportData) -> Plot:
 def _on_measures(objectives: list[ObjectiveScores]) -> str:
     if all(scores.has_regret for scores in objectives):
         return ""
-    regret = " The others have regret." * any(scores.has_regret for scores in objectives)
-    return f" An objective marked ↑ or ↓ has its best value or hypervolume, which is better that way.{regret}"
+    regret = " The others show regret." * any(scores.has_regret for scores in objectives)
+    return (
+        " An arrow marks a problem whose optimum is not known: it shows the best value or the hypervolume, "
+        "and "
+        f"points the way that is better.{regret}"
+    )
 
 
 def table(report_data: ReportData) -> Table:
@@ -67,7 +71,7 @@ def table(report_data: ReportData) -> Table:
         titles.append("Mean rank")
         texts.append([f"{ranks[label]:.{1 + roomy}f}" if label in ranks else MISSING for label in methods])
         least = min(ranks.values())
-        marks.append(["best" if ranks.get(label) == least else None for label in methods])
+        marks.append(["first" if ranks.get(label) == least else None for label in methods])
     if down == "methods":
         header, rows, texts, marks = ["Method", *titles], methods, _flipped(texts), _flipped(marks)
     else:
@@ -129,7 +133,7 @@ def _texts(cells: dict[str, _Cell], methods: list[str], roomy: bool) -> list[str
     means = [cell.score.mean for cell in cells.values() if cell.score]
     size, spread = np.abs(means).max(initial=0), np.ptp(np.divide(means or [0], 2)) * 2
     digits = (
-        int(np.clip(2 + math.log10(size) - math.log10(spread) + 0.5, 2, 6)) if 0 < spread < math.inf else 3
+        int(np.clip(2 + math.log10(size) - math.log10(spread) + 0.5, 2, 5)) if 0 < spread < math.inf else 3
     )
 
     def text(cell: _Cell | None) -> str:
