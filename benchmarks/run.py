@@ -38,6 +38,7 @@ HELPERS = (
     "gpu_parts",
     "problems",
     "optimisers",
+    "references",
     "scores",
     "laboratory",
 )

@@ -82,6 +82,35 @@ def run(
         0  random     0            5  done
         1  random     1            5  done
     """
+    return carry_out(
+        study,
+        out,
+        workers,
+        scheduler=scheduler,
+        shard=shard,
+        settings=settings,
+        only=only,
+        retry_failed=retry_failed,
+        dry_run=dry_run,
+        quiet=quiet,
+    )
+
+
+def carry_out(
+    study: str | Path | Mapping[str, Any],
+    out: str | Path | None,
+    workers: int | None,
+    *,
+    scheduler: str | None = None,
+    shard: str | tuple[int, int] | None = None,
+    settings: Mapping[str, Any] | Sequence[str] = (),
+    only: str | Sequence[str] = (),
+    retry_failed: bool = False,
+    dry_run: bool = False,
+    quiet: bool = False,
+    reported: bool = True,
+) -> "pd.DataFrame":
+    """Do what `run` does, for a caller that may write a report of its own."""
     workers = None if workers is None else read_count(workers, "workers", 0, MAX_WORKERS)
     if workers == 0:
         if scheduler is not None:
@@ -142,7 +171,7 @@ def run(
                     launch_runs(tasks, writer, place, console, rounds.heading(schedule, len(share), folder))
             except OutageError as error:
                 outage = error
-        if part is None:  # only now, since a store at rest is read without a copy
+        if reported and part is None:  # only now, since a store at rest is read without a copy
             report(folder, quiet=quiet or outage is not None)
     if outage:
         raise outage
@@ -161,8 +190,8 @@ def _notices(study: Study, whole: bool) -> Iterator[str]:
         if len(budgets[label]) > 1 and covers_space(budget := min(budgets[label]), facts.size, facts.noisy):
             yield (
                 f"Warning: the budget of {budget:,} covers all {counted(facts.size or 0, 'point')} of "
-                f"{label}, so "
-                "every method will end on the same best value. Lower the budget to compare final scores."
+                f"{label}, so every method will end on the same best value. Lower the budget to compare "
+                "final scores."
             )
     labels = [*study.objectives, *dict.fromkeys(group.method for group in study.groups)]
     yield from (f"Warning: display: {stray}" for stray in study.display.strays(labels) if whole)

@@ -48,7 +48,7 @@ def test_work_stops_for_a_method_once_its_comparisons_are_decided():
     values[:, 1] = values[:, 0] + np.tile([1e-3, -1e-3], 50)
     looks = take_looks(study(values), Rules(100, margin=0.2))
     assert outcomes(looks.verdict) == {"ab": "equal", "ac": "a", "bc": "b"}
-    assert looks.wanted == {"a": 60, "b": 60, "c": 10}
+    assert looks.wanted == {"a": 80, "b": 80, "c": 10}
     assert not looks.waiting
 
 

@@ -10,14 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from surrobench.core.space import Point
-from surrobench.core.space.parameters import Real
-from surrobench.core.space.vector import Space
 from surrobench.objectives.base import Objective
-from surrobench.objectives.boxes import box, coordinates
-
-
-def _ranges(*bounds: tuple[float, float]) -> Space:
-    return Space({f"x{number}": Real(*pair) for number, pair in enumerate(bounds, start=1)})
+from surrobench.objectives.boxes import box, coordinates, ranges
 
 
 class _Design(Objective):
@@ -54,7 +48,7 @@ class PressureVessel(_Design):
     Plate comes in sixteenths of an inch, so both thicknesses are rounded, in the constraints as in the cost.
     """
 
-    space = _ranges((0, 10), (0, 10), (10, 50), (150, 200))
+    space = ranges((0, 10), (0, 10), (10, 50), (150, 200))
     output_names = ("cost", "shell slack", "head slack", "volume slack", "length slack")
     optimum = 6059.714335
 
@@ -73,7 +67,7 @@ class WeldedBeam(_Design):
     The buckling load is the textbook's, which is a 36th of BoTorch's.
     """
 
-    space = _ranges((0.125, 10), (0.1, 10), (0.1, 10), (0.1, 10))
+    space = ranges((0.125, 10), (0.1, 10), (0.1, 10), (0.1, 10))
     output_names = (
         "cost",
         *(f"{name} slack" for name in ["shear", "bending", "width", "cost", "deflection", "buckling"]),
@@ -104,7 +98,7 @@ class WeldedBeam(_Design):
 class SpeedReducer(_Design):
     """The weight of a gearbox: its face width, module and teeth, then two shafts' lengths and diameters."""
 
-    space = _ranges((2.6, 3.6), (0.7, 0.8), (17, 28), (7.3, 8.3), (7.8, 8.3), (2.9, 3.9), (5, 5.5))
+    space = ranges((2.6, 3.6), (0.7, 0.8), (17, 28), (7.3, 8.3), (7.8, 8.3), (2.9, 3.9), (5, 5.5))
     output_names = ("weight", *(f"slack {number}" for number in range(1, 12)))
     optimum = 2996.348164
 

@@ -35,6 +35,8 @@ class Gap:
 
 def measure_gap(scores: ObjectiveScores) -> Gap:
     """Measure the gap of an objective with a scored run, as the median over the seeds that leave any."""
+    if scores.gap:
+        return scores.gap
     sign, optimum = scores.objective.sign, scores.objective.optimum
     methods = [method for method in scores.methods if method.scored.any()]
     found = min(max(np.nanmax(sign * method.best[method.scored]) for method in methods), LARGEST)

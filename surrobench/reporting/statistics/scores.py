@@ -8,6 +8,7 @@ With several optimised outputs, a run's *best* is its hypervolume.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -28,6 +29,9 @@ from surrobench.reporting.statistics.timelines import Timeline
 from surrobench.studies.store.durations import UNMEASURED, Timing
 from surrobench.studies.store.frames import CPU_SECONDS, PHASES, DiagnosticTotals
 from surrobench.studies.store.outline import StoredGroup, StoredObjective
+
+if TYPE_CHECKING:
+    from surrobench.reporting.statistics.gaps import Gap
 
 SECONDS = (*PHASES, "evaluation_seconds", *CPU_SECONDS)
 
@@ -175,6 +179,8 @@ class ObjectiveScores:
     reference: Reference | NoReference | None = None
     """Where hypervolume is measured from. None with one optimised output."""
     timing: Timing = UNMEASURED
+    gap: "Gap | None" = None
+    """A suite's, which no method moves. Without one, the gap is measured from the runs."""
 
     @cached_property
     def by_label(self) -> dict[str, MethodScores]:

@@ -152,6 +152,8 @@ def _describe(component: Component) -> dict[str, Any]:
     given = _without_added(
         recipe.cls, recipe.settings | recipe.unanchored | _without(_ADDED_SHARED, recipe.shared)
     )
+    for name in getattr(recipe.cls, "unhashed_settings", ()) if recipe.built_in else ():
+        del given[name]
     settled = component.pinned.get("settings", {})
     settings = {
         name: settled[name] if name in settled else _setting(written, value, component.folder)

@@ -122,7 +122,7 @@ def read_outline(connection: sqlite3.Connection) -> Outline:
         groups.setdefault(objective, []).append(StoredGroup(group, method, budget, json.loads(details)))
     facts = dict(connection.execute("SELECT label, facts FROM objectives"))
     (name,) = connection.execute("SELECT name FROM study").fetchone()
-    objectives = (_objective(label, json.loads(facts[label]), groups[label]) for label in groups)
+    objectives = (stored_objective(label, json.loads(facts[label]), groups[label]) for label in groups)
     return Outline(name, tuple(objectives), *read_rules(connection))
 
 
@@ -136,7 +136,7 @@ def read_seeds(connection: sqlite3.Connection) -> tuple[int, ...]:
     return tuple(seed for (seed,) in connection.execute("SELECT DISTINCT seed FROM members ORDER BY seed"))
 
 
-def _objective(label: str, facts: dict[str, Any], groups: list[StoredGroup]) -> StoredObjective:
+def stored_objective(label: str, facts: dict[str, Any], groups: list[StoredGroup]) -> StoredObjective:
     return StoredObjective(
         label=label,
         directions=tuple(facts["directions"]),

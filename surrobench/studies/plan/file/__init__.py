@@ -43,12 +43,14 @@ def read_study(
     assignments: Sequence[str] | Mapping[str, Any] = (),
     tracker: Tracker = SILENT,
     only: Sequence[str] = (),
+    declined: dict[str, str] | None = None,
 ) -> Study:
     """Read and check a study file, a shipped study by name, or a mapping with a file's keys.
 
     `assignments` are `KEY=VALUE` strings, or a mapping from such keys to values. Every objective and
     method is built once. Mistakes raise one InputError, with a line of text for each. `only` has the labels
-    of the objectives and methods to keep.
+    of the objectives and methods to keep. Given `declined`, a method's refusal of an objective is no mistake:
+    its reason is put there, by the objective's label.
     """
     if _READING.get():
         raise InputError(
@@ -61,7 +63,7 @@ def read_study(
             forget_edited()
             root, folder = _load(source)
             root = assign(root, assignments, folder, mistakes)
-            study = plan(root, folder, mistakes, tracker, only)
+            study = plan(root, folder, mistakes, tracker, only, declined)
         return pinned(study)
     finally:
         _READING.reset(reading)

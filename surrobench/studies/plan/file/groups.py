@@ -41,6 +41,21 @@ _DEFAULTS = {key: s.default for key, s in RUN.items()} | {
 _LOOP_KEYS = {f"loop.{name}": name for name in LOOP if name not in SCHEDULING}
 
 
+class UnsuitedError(InputError):
+    """A method has refused an objective, for the reason that is this error's cause."""
+
+
+@contextmanager
+def _suiting(method: Variant, verb: str, objective: Variant) -> Iterator[None]:
+    try:
+        with blamed(method.entry.node, f"{method.owner} cannot {verb} {objective.owner}"):
+            yield
+    except InputError as error:
+        if isinstance(error.__cause__, InputError):
+            raise UnsuitedError(str(error)) from error.__cause__
+        raise
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """What planning keeps of a built objective."""
@@ -82,7 +97,7 @@ class Planner:
             acquisition=self._acquisition(choices) if method.entry.kind == "surrogate" else None,
         )
         if config.method.kind == "surrogate":
-            with blamed(method.entry.node, f"{method.owner} cannot optimise {objective.owner}"):
+            with _suiting(method, "optimise", objective):
                 config.loop.check_problem(problem.space, count_optimised(problem.facts.directions))
                 if problem.facts.output_bounds and config.acquisition:
                     config.acquisition.recipe().build().check_bounds()
@@ -129,17 +144,18 @@ class Planner:
         component, built = self._once(key, build)
         if component.kind == "surrogate":
             loop = self._loop(choices)
-            with blamed(method.entry.node, f"{method.owner} cannot model {objective.owner}"):
+            with _suiting(method, "model", objective):
                 built.check_space(searched_space(problem.space, loop))
         else:
-            with blamed(method.entry.node, f"{method.owner} cannot optimise {objective.owner}"):
+            with _suiting(method, "optimise", objective):
                 built.check_problem(problem.space, count_optimised(problem.facts.directions))
         if getattr(built, "needs_proxy", False) and not problem.has_proxy:
-            raise method.entry.node.error(
-                f"{method.owner} ranks networks by a zero-cost proxy, which {objective.owner} does not have. "
+            raise UnsuitedError(
+                f"{method.entry.node.place}: {method.owner} ranks networks by a zero-cost proxy, which "
+                f"{objective.owner} does not have. "
                 "Use an objective that has one, such as train, or give yours the method "
                 "proxy(point, seed=0)."
-            )
+            ) from InputError("It needs a zero-cost proxy.")
         return component
 
     def _acquisition(self, choices: Choices) -> Component | None:

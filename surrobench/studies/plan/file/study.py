@@ -19,7 +19,7 @@ from surrobench.studies.plan.file.entries import (
     read_label,
     where_it_belongs,
 )
-from surrobench.studies.plan.file.groups import Planner
+from surrobench.studies.plan.file.groups import Planner, UnsuitedError
 from surrobench.studies.plan.file.mistakes import Mistakes
 from surrobench.studies.plan.file.overrides import OverrideReader
 from surrobench.studies.plan.file.rules import MAX_RUNS, read_display, read_focus, read_margin, read_seeds
@@ -42,7 +42,12 @@ def with_defaults(root: Node, name: str) -> Node:
 
 
 def plan(
-    root: Node, folder: Path, mistakes: Mistakes, tracker: Tracker = SILENT, only: Sequence[str] = ()
+    root: Node,
+    folder: Path,
+    mistakes: Mistakes,
+    tracker: Tracker = SILENT,
+    only: Sequence[str] = (),
+    declined: dict[str, str] | None = None,
 ) -> Study:
     given = fields(root, STUDY_KEYS, _unknown, mistakes)
     with mistakes.noted():
@@ -80,7 +85,7 @@ def plan(
     for kind in variants if display.names else ():
         with mistakes.noted(), blamed(given["display"], "display"):
             display.check_distinct(variant.label for variant in kind)
-    facts, groups = _groups(*variants, folder, mistakes, tracker, only)
+    facts, groups = _groups(*variants, folder, mistakes, tracker, only, declined)
     mistakes.settle()
     rules = Rules(most, margin, focus if any(group.method == focus for group in groups) else None)
     return Study(name, seeds, facts, groups, cluster, rules=rules, display=display)
@@ -99,6 +104,7 @@ def _groups(
     mistakes: Mistakes,
     tracker: Tracker,
     only: Sequence[str],
+    declined: dict[str, str] | None,
 ) -> tuple[dict[str, ObjectiveFacts], tuple[RunGroup, ...]]:
     reader = OverrideReader(methods, folder, mistakes)
     overrides = {entry: reader.read(entry) for entry in dict.fromkeys(each.entry for each in objectives)}
@@ -114,5 +120,10 @@ def _groups(
             for method, _ in zip(met, turns, strict=False):
                 with mistakes.noted():
                     override = overrides[objective.entry].get(method, {})
-                    groups.append(planner.group(objective, problem, method, override))
+                    try:
+                        groups.append(planner.group(objective, problem, method, override))
+                    except UnsuitedError as error:
+                        if declined is None:
+                            raise
+                        declined[objective.label] = str(error.__cause__)
     return facts, tuple(groups)

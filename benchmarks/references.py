@@ -1,0 +1,148 @@
+"""Make and check the suite's shipped results.
+
+    references.py run [METHOD ...]     makes what is missing, and writes each family's results as they arrive
+    references.py check [METHOD ...]   makes a few runs again, and fails unless they agree
+    references.py freeze               writes problems.json, which is done once for a version of the suite
+
+`--data DIR` names a folder with the published tables. Several `run`s may share the work, a method each.
+"""
+
+import argparse
+import itertools
+import json
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import harness
+import numpy as np
+
+import surrobench as sb
+from surrobench.commands.run import carry_out
+from surrobench.core.reference import hypervolume
+from surrobench.core.seeds import generator
+from surrobench.studies.plan.file import read_study
+from surrobench.suites import definition
+from surrobench.suites.definition import Problem
+from surrobench.suites.entrant import Entrant
+from surrobench.suites.results import Results, processor, rounded, shipped
+
+SEARCH = 20_000
+"""The evaluations of the search for the top of a gap, or a fifth as many if they are not cheap."""
+
+
+def entrant(label: str) -> tuple[Entrant, list[Problem]]:
+    entry = dict(definition.reference_methods()[label])
+    kind, only = entry.pop("type"), entry.pop("only", None)
+    chosen = [problem for problem in definition.problems() if only is None or problem.label in only]
+    return Entrant.of(kind, entry | {"label": label}), chosen
+
+
+def run(labels: list[str], data: Path | None, tier: str) -> None:
+    for label in labels or definition.reference_methods():
+        (method, chosen), results = entrant(label), shipped().get(label, Results(label))
+        results.declined = method.declined(chosen, data)
+        done = results.declined | results.problems
+        missing = [p for p in chosen if p in definition.problems(tier) and p.label not in done]
+        for family, own in itertools.groupby(missing, lambda problem: problem.family):
+            folder, began = harness.RESULTS / "references" / label / family, time.monotonic()
+            carry_out(method.study(list(own), data), folder, 1, quiet=True, reported=False)
+            results.add(folder, processor())
+            results.ship()
+            print(f"{label} on {family}: {time.monotonic() - began:.0f} s", flush=True)
+
+
+def check(labels: list[str], data: Path | None, tier: str, count: int) -> bool:
+    """The initial design must agree anywhere. The rest repeats only on equal hardware and versions."""
+    stored, agreed = shipped(), True
+    pairs = [
+        (label, p)
+        for label in labels or stored
+        for p in definition.problems(tier)
+        if p.label in stored[label].problems
+    ]
+    for label, problem in random.sample(pairs, min(count, len(pairs))):
+        seed, again = random.randrange(definition.seeds()), Results(label)
+        with tempfile.TemporaryDirectory() as folder:
+            study = entrant(label)[0].study([problem], data) | {"seeds": [seed]}
+            carry_out(study, folder, 1, quiet=True, reported=False)
+            again.add(Path(folder), processor())
+        old, new = stored[label].scores(problem, 0).best[seed], again.scores(problem, 0).best[0]
+        differing = np.flatnonzero(~np.isclose(old, new, rtol=1e-7, atol=0, equal_nan=True)) + 1
+        alike = all(machine in stored[label].machines for machine in again.machines)
+        wrong = len(differing) > 0 and (alike or differing[0] <= problem.terms["initial"])
+        found = (
+            f"differs from evaluation {differing[0]}: ends at {new[-1]:g}, not {old[-1]:g}"
+            if len(differing)
+            else "agrees"
+        )
+        print(f"{label} on {problem.label}, seed {seed}, {found}{'' if alike else ' (on another machine)'}")
+        agreed &= not wrong
+    return agreed
+
+
+def freeze(data: Path | None) -> None:
+    frozen = {}
+    study = read_study(entrant("random")[0].study(definition.problems(), data))
+    for problem, group in zip(definition.problems(), study.groups, strict=True):
+        built = sb.objective(problem.type, **problem.settings_for(data))
+        facts = study.objectives[problem.label].stored()
+        facts["optimum"] = None if built.optimum is None else rounded(built.optimum)
+        top = rounded(_searched(built)) if built.optimum is None else facts["optimum"]
+        start = rounded(np.median([_start(built, problem, seed) for seed in range(definition.seeds())]))
+        frozen[problem.label] = {"top": top, "start": start, "space": group.space, "facts": facts}
+        print(problem.label, start, top, flush=True)
+    lines = (f"{json.dumps(label)}: {json.dumps(own)}" for label, own in frozen.items())
+    definition.FACTS.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+def _score(problem: sb.Objective, values: np.ndarray) -> float:
+    signs = np.array([1 if way == "maximize" else -1 for way in problem.directions if way])
+    if len(signs) > 1:
+        return hypervolume(signs * values, signs * problem.reference_point)
+    return signs[0] * (signs[0] * values[(values[:, 1:] >= 0).all(axis=1), 0]).max(initial=-np.inf)
+
+
+def _start(problem: sb.Objective, terms: Problem, seed: int) -> float:
+    """The score of a design of the initial size, which goes on until one of its points is feasible."""
+    design = (
+        np.asarray(problem.evaluate(point)) for point in problem.space.design(generator(seed, "design"))
+    )
+    score = _score(problem, np.array(list(itertools.islice(design, terms.terms["initial"]))))
+    while not np.isfinite(score):
+        score = _score(problem, next(design)[None])
+    return score
+
+
+def _searched(problem: sb.Objective) -> float:
+    """The score of a long evolutionary search."""
+    several, real = len(problem.directions) > 1, problem.space.size is None
+    if several:
+        points = problem.space.sample(SEARCH)
+        # Fronts often lie on the faces of the box, which random points never reach.
+        units = np.clip(1.4 * problem.space.encode(points) - 0.2, 0, 1) ** np.tile(
+            [[1], [3]], (SEARCH // 2, 1)
+        )
+        return _score(problem, np.array([problem.evaluate(problem.space.from_unit(unit)) for unit in units]))
+    optimizer = sb.Optimizer(problem.space, "cma_es" if real else "evolution", directions=problem.directions)
+    for _ in range(SEARCH // (1 if problem.cheap else 5) // 10):
+        points = optimizer.ask(10)
+        optimizer.tell(points, [np.asarray(problem.evaluate(point)) for point in points])
+    return float(np.ravel(optimizer.best[1])[0])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("action", choices=["run", "check", "freeze"])
+    parser.add_argument("methods", nargs="*")
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--tier", choices=definition.TIERS, default="full")
+    parser.add_argument("--runs", type=int, default=10, help="How many to check.")
+    given = parser.parse_args()
+    if given.action == "check":
+        sys.exit(not check(given.methods, given.data, given.tier, given.runs))
+    run(given.methods, given.data, given.tier) if given.action == "run" else freeze(given.data)

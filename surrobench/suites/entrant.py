@@ -1,0 +1,78 @@
+"""Turn a method of any kind into a study's entry, and find the problems that it declines."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from surrobench.bo_loop.acquisition import ACQUISITIONS
+from surrobench.bo_loop.acquisition.own import Acquisition
+from surrobench.bo_loop.baselines import BASELINES
+from surrobench.bo_loop.baselines.outside import Baseline
+from surrobench.core import plugins
+from surrobench.core.errors import InputError, match, suggest
+from surrobench.objectives import OBJECTIVES
+from surrobench.studies.plan.file import read_study
+from surrobench.studies.plan.file.choices import RUN_KEYS
+from surrobench.suites.definition import Problem, study_of
+from surrobench.surrogates import SURROGATES
+
+
+@dataclass(frozen=True)
+class Entrant:
+    section: str
+    entry: dict[str, Any]
+
+    @classmethod
+    def of(cls, method: str | type, settings: Mapping[str, Any]) -> "Entrant":
+        """An acquisition runs with `gp`. `settings` are the class's own, and may have `loop` and `label`."""
+        if fixed := [
+            key for key in settings if match(key, [*RUN_KEYS, "seeds", "only"]) not in (None, "loop")
+        ]:
+            raise InputError(f"The suite fixes {fixed[0]}, so that all methods meet the same terms. Drop it.")
+        section, name = _kind(method)
+        own = {key: value for key, value in settings.items() if key not in ("loop", "label")}
+        entry = {"label": settings.get("label", name), "loop": settings.get("loop", {})}
+        if section != "acquisitions":
+            return cls(section, {"type": method, **own, **entry})
+        if not isinstance(entry["loop"], Mapping):
+            raise InputError("loop maps settings to values, as in loop.restarts=4.")
+        rule = (
+            {"acquisition": {"type": method, **own}}
+            if name not in ACQUISITIONS.built_in
+            else {"acquisition": name, **own}
+        )
+        return cls("surrogates", {"type": "gp", **entry, "loop": {**entry["loop"], **rule}})
+
+    def study(self, problems: Sequence[Problem], data: Path | None) -> dict[str, Any]:
+        return study_of(self.section, self.entry, problems, data)
+
+    def declined(self, problems: Sequence[Problem], data: Path | None) -> dict[str, str]:
+        """Why it cannot run, by the problem's label. A missing file or package raises, as a mistake does."""
+        for problem in problems:
+            OBJECTIVES.recipe(problem.type, problem.settings_for(data)).build().prepare()
+        reasons: dict[str, str] = {}
+        if (
+            len({group.method for group in read_study(self.study(problems, data), declined=reasons).groups})
+            > 1
+        ):
+            raise InputError("One method is ranked at a time. Drop the sweep, and rank each variant.")
+        return reasons
+
+
+def _kind(method: str | type) -> tuple[str, str]:
+    """The section of a study that it belongs in, or "acquisitions", and its name."""
+    registries = {"surrogates": SURROGATES, "baselines": BASELINES, "acquisitions": ACQUISITIONS}
+    if isinstance(method, str) and not plugins.is_reference(method):
+        for section, registry in registries.items():
+            if name := match(method, registry.names()):
+                return section, name
+        names = [name for registry in registries.values() for name in registry.names()]
+        raise InputError(
+            f'There is no method "{method}". Name a class as file.py:Class. {suggest(method, names)}'
+        )
+    found = plugins.load(method, Path.cwd()) if isinstance(method, str) else method
+    bases = inspect.getmro(found) if isinstance(found, type) else ()
+    section = "baselines" if Baseline in bases else "acquisitions" if Acquisition in bases else "surrogates"
+    return section, registries[section].find(method)[0]
