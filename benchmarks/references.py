@@ -17,6 +17,7 @@ import time
 from pathlib import Path
 
 import harness
+import moocore
 import numpy as np
 
 import surrobench as sb
@@ -31,6 +32,8 @@ from surrobench.suites.results import Results, processor, rounded, shipped
 
 SEARCH = 20_000
 """The evaluations of the search for the top of a gap, or a fifth as many if they are not cheap."""
+SWEEPS = 10
+"""How often each input of a discrete problem is then set to its best value."""
 
 
 def entrant(label: str) -> tuple[Entrant, list[Problem]]:
@@ -117,20 +120,35 @@ def _start(problem: sb.Objective, terms: Problem, seed: int) -> float:
 
 
 def _searched(problem: sb.Objective) -> float:
-    """The score of a long evolutionary search."""
-    several, real = len(problem.directions) > 1, problem.space.size is None
-    if several:
-        points = problem.space.sample(SEARCH)
-        # Fronts often lie on the faces of the box, which random points never reach.
-        units = np.clip(1.4 * problem.space.encode(points) - 0.2, 0, 1) ** np.tile(
-            [[1], [3]], (SEARCH // 2, 1)
-        )
-        return _score(problem, np.array([problem.evaluate(problem.space.from_unit(unit)) for unit in units]))
+    """The score of a long search, by methods that use no surrogate."""
+    if len(problem.directions) > 1:
+        return _searched_front(problem)
+    real = problem.space.size is None
     optimizer = sb.Optimizer(problem.space, "cma_es" if real else "evolution", directions=problem.directions)
     for _ in range(SEARCH // (1 if problem.cheap else 5) // 10):
         points = optimizer.ask(10)
         optimizer.tell(points, [np.asarray(problem.evaluate(point)) for point in points])
+    for _ in range(0 if real else SWEEPS):
+        for name, parameter in problem.space.parameters.items():
+            points = [optimizer.best[0] | {name: value} for value in parameter.values]
+            optimizer.tell(points, [np.asarray(problem.evaluate(point)) for point in points])
     return float(np.ravel(optimizer.best[1])[0])
+
+
+def _searched_front(problem: sb.Objective) -> float:
+    """Perturb the front again and again. Clipping reaches the box's faces, where fronts often lie."""
+    rng = np.random.default_rng(0)
+    units, values = np.empty((0, problem.space.dim)), np.empty((0, len(problem.directions)))
+    for spread in np.geomspace(1, 0.02, 20):
+        parents = (
+            rng.choice(units, SEARCH // 20) if len(units) else np.full((SEARCH // 20, units.shape[1]), 0.5)
+        )
+        fresh = np.clip(rng.normal(parents, spread * rng.integers(2, size=parents.shape)), 0, 1)
+        found = [problem.evaluate(problem.space.from_unit(unit)) for unit in fresh]
+        units, values = np.vstack([units, fresh]), np.vstack([values, found])
+        kept = moocore.is_nondominated(values, maximise=[way == "maximize" for way in problem.directions])
+        units, values = units[kept], values[kept]
+    return _score(problem, values)
 
 
 if __name__ == "__main__":

@@ -14,10 +14,12 @@ from surrobench.core.errors import InputError, brief, match, suggest
 from surrobench.core.outputs import SIGNS
 from surrobench.core.scoring_rules import modelled
 from surrobench.core.space import Point
+from surrobench.core.space.pool import Pool
 from surrobench.core.space.vector import Space
 from surrobench.objectives import build_objective
 from surrobench.reporting.drawing.posteriors import draw_slices
 from surrobench.studies.arguments import read_count
+from surrobench.studies.running.worker.causes import cause_of
 from surrobench.studies.running.worker.slices import line_through, numeric_inputs, slice_notes, truth_along
 from surrobench.studies.store import database
 from surrobench.studies.store.details import read_successes
@@ -51,7 +53,7 @@ def posterior_slice(
     Returns:
         The figure, and two tables. `curves` has `method`, `output`, `x`, `mean`, `variance` and `truth`, all
         of the latent function as modelled. `fits` has each method's `observations`, `rescues` and
-        `diagnostics`, and the point that the line goes `through`.
+        `diagnostics`, the `cause` if its fit failed, and the point that the line goes `through`.
 
     Raises:
         InputError: If no surrogate has such a run, the objective has no such input, or a file that the
@@ -76,7 +78,9 @@ def posterior_slice(
         }
     configs = {group.method: group.config for group in study.groups if group.objective == label}
     built = build_objective(next(iter(configs.values())).objective.recipe())
-    along = _chosen(along, numeric_inputs(space := built.space), f"real or integer input of {label}")
+    if isinstance(space := built.space, Pool):
+        raise InputError(f"{label} has values only at its rows, so no line goes through it. Choose another.")
+    along = _chosen(along, numeric_inputs(space), f"real or integer input of {label}")
     assert isinstance(space, Space)
     data = {
         method: ([space.point(json.loads(key)) for key, _ in kept], np.array([values for _, values in kept]))
@@ -104,19 +108,22 @@ def posterior_slice(
     for method, (points, observed) in data.items():
         values, config = modelled(observed, stored.transform), configs[method]
         seen = searched_space(space, config.loop)
-        posterior = posterior_of(config.method.recipe().build(), seen, points, signs * values, seed)
-        mean, variance = posterior.predict(line)
-        slices[method] = slice_notes(line, along, (signs * mean, variance), true, (points, values))
+        try:
+            posterior = posterior_of(config.method.recipe().build(), seen, points, signs * values, seed)
+            (mean, variance), diagnostics, cause = posterior.predict(line), posterior.diagnostics, None
+        except Exception as error:
+            mean = variance = np.full((len(line), len(signs)), np.nan)
+            diagnostics, cause = {}, cause_of(error)
+        slices[method] = slice_notes(space, line, along, (signs * mean, variance), true, (points, values))
         for at, output in enumerate(stored.output_names):
             columns = {"x": slices[method]["x"], "mean": signs[at] * mean[:, at], "variance": variance[:, at]}
             columns["truth"] = np.nan if true is None else true[:, at]
             curves.append(pd.DataFrame({"method": method, "output": output} | columns))
-        diagnostics = posterior.diagnostics
         rescues = sum(diagnostics.get("rescues", {}).values())
-        fits.append((method, len(points), rescues, json.dumps(diagnostics), space.key(through)))
+        fits.append((method, len(points), rescues, json.dumps(diagnostics), cause, space.key(through)))
     tables = {"curves": pd.concat(curves, ignore_index=True)}
     tables["fits"] = pd.DataFrame(
-        fits, columns=["method", "observations", "rescues", "diagnostics", "through"]
+        fits, columns=["method", "observations", "rescues", "diagnostics", "cause", "through"]
     )
     return Analysis("slice", draw_slices(slices, stored.output_names, stored.transform), tables)
 

@@ -32,6 +32,7 @@ from surrobench.studies.arguments import read_count, results_folder
 from surrobench.studies.launch import MAX_WORKERS, Destination, cores, launch_runs
 from surrobench.studies.plan import ObjectiveFacts, RunGroup, Study
 from surrobench.studies.plan.file import read_study
+from surrobench.studies.plan.rules import LOOKS
 from surrobench.studies.running.resuming import register_study
 from surrobench.studies.running.schedule import Schedule
 from surrobench.studies.store import database
@@ -122,7 +123,8 @@ def tune(
     folder, console = results_folder(out, f"{whole.name}-tuning"), Console(stderr=True, quiet=quiet)
     runner = _Runner(whole, own.objective, workers)
 
-    unused = tuple(range(max(whole.seeds) + 1, max(whole.seeds) + 1 + repeats))
+    free = LOOKS[-1] if whole.rules.sequential else max(whole.seeds) + 1
+    unused = tuple(range(free, free + repeats))
     rows: list[dict[str, Any]] = []
     groups = [own]
     while len(rows) < count and (points := optimizer.ask(1 if rows else min(DESIGN, count))):

@@ -128,10 +128,9 @@ def _comparison(advice: Advice) -> Table:
     )
     caption = (
         f"{FOLDS}-fold cross-validation, repeated {REPEATS} times{sample}, with replicates kept together. "
-        "The error is "
-        f"the root mean square, and a lower log score is better. Coverage is that of the {COVERAGE:.0%} "
-        "intervals, before "
-        "any widening. The tests allow for the folds sharing rows, and for the number of surrogates."
+        "The error is the root mean square, and a lower log score is better. Coverage is that of the "
+        f"{COVERAGE:.0%} intervals, before any widening. The tests allow for the folds sharing rows, and "
+        "for the number of surrogates."
     )
     caption += f" The test against {DEFAULT} is over all outputs together." * (len(validation.outputs) > 1)
     return Table(
@@ -161,17 +160,16 @@ def _output(advice: Advice, name: str) -> Iterator[Block]:
     importance = Plot(
         file_stem("importance", name),
         "How much of the variation in the predictions each input takes part in. Inputs that act together "
-        "count "
-        "in both bars, so the sum can pass 100%.",
+        "count in both bars, so the sum can pass 100%.",
         functools.partial(figures.importance_bars, shares, COLOUR),
     )
     yield Gallery([agreement, importance])
     found = [effects.effect(fit, space, output, each, rng) for each in list(shares)[: figures.MOST_INPUTS]]
     caption = (
         f"The prediction as one input changes, averaged over the table's designs, with a {COVERAGE:.0%} "
-        "band for its "
-        f"shape. Ticks mark the values that were tried, and a category shows its {effects.GRID} commonest. "
-        "These are the model's beliefs, and inputs that were changed together can stand in for each other."
+        "band for its shape. Ticks mark the values that were tried, and a category shows its "
+        f"{effects.GRID} commonest. These are the model's beliefs, and inputs that were changed together "
+        "can stand in for each other."
     )
     caption += " An input changes here as if it had no constraint." * bool(space.constraints)
     yield Plot(

@@ -94,8 +94,7 @@ class Input:
         if not (seen := [*self.rows, *self.listed]):
             raise InputError(
                 f"There is no row yet to show what {quote(self._name)} may be. Under inputs, give it a "
-                "range, "
-                "as in {low: 20, high: 80}, or a list of values. Or add it to the table's ignore."
+                "range, as in {low: 20, high: 80}, or a list of values. Or add it to the table's ignore."
             )
         if not self._is_numeric or min(seen) == max(seen):
             return self._choice(levels_of(seen), notes)

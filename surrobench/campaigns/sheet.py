@@ -230,9 +230,8 @@ def _far_out(column: Column, values: Sequence[float]) -> Iterator[str]:
         if len(rest) >= FEWEST_TO_JUDGE and np.abs(rest - end).min() > FAR_OUT * np.ptp(rest):
             yield (
                 f"In column {quote(column.name)}, {column.cite(column.cells[values.index(end)])} lies far "
-                "from "
-                "all other results, and may hide what they show. If it is a slip, correct it. If it marks a "
-                "failure, put the worst plausible result in its place."
+                "from all other results, and may hide what they show. If it is a slip, correct it. If it "
+                "marks a failure, put the worst plausible result in its place."
             )
 
 

@@ -2,6 +2,7 @@
 
 import bisect
 import functools
+import itertools
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, suppress
@@ -65,10 +66,11 @@ def run_rounds(
             looks = _looks(writer, schedule)
             if looks.taken and (seeds := max(looks.taken)) != told:
                 told, outcomes = seeds, [decision.outcome for decision in looks.taken[seeds]]
-                counts = (f"{outcomes.count(word):,} {word}" for word in ("better", "equal", "open"))
-                say(console, f"Comparisons after {seeds:,} seeds: {', '.join(counts)}.")
-            if not (settled := looks.wanted == schedule.study.counts):
-                schedule = schedule.with_counts(looks.wanted)
+                tally = (f"{outcomes.count(word):,} {word}" for word in ("better", "equal", "open"))
+                say(console, f"Comparisons after {seeds:,} seeds: {', '.join(tally)}.")
+            counts = _at_least(looks.wanted, schedule)
+            if not (settled := counts == schedule.study.counts):
+                schedule = schedule.with_counts(counts)
                 register_study(writer, schedule, set(schedule.hashes.values()), False, lambda text: None)
             # A run that failed is tried once by each command, and not by each round.
             tasks = [t for t in schedule.missing(read_progress(writer.connection)) if t.digest not in tried]
@@ -86,10 +88,15 @@ def at_most(folder: Path, schedule: Schedule, retry_failed: bool) -> Schedule:
         with suppress(database.NoResults), database.reading(folder) as stored:
             database.copy_into(stored, Path(scratch))
         with open_writer(Path(scratch)) as writer:
-            looks = _looks(writer, _register_stored(writer, schedule, retry_failed, lambda text: None))
-    return schedule.with_counts(
-        looks.wanted | dict.fromkeys(looks.waiting, schedule.study.rules.most_seeds or 0)
-    )
+            schedule = _register_stored(writer, schedule, retry_failed, lambda text: None)
+            looks = _looks(writer, schedule)
+    most = dict.fromkeys(looks.waiting, schedule.study.rules.most_seeds or 0)
+    return schedule.with_counts(_at_least(looks.wanted | most, schedule))
+
+
+def _at_least(wanted: dict[str, int], schedule: Schedule) -> dict[str, int]:
+    """No method loses a seed that it has, so the rounds come to an end and no stored run is hidden."""
+    return {label: max(count, schedule.study.counts[label]) for label, count in wanted.items()}
 
 
 def _register_stored(
@@ -102,12 +109,15 @@ def _register_stored(
 
 
 def _stored_counts(schedule: Schedule, started: Collection[str]) -> dict[str, int]:
-    groups = schedule.study.groups
-    counts = dict.fromkeys((group.method for group in groups), len(schedule.study.seeds))
-    for (position, seed), digest in with_all_seeds(schedule).hashes.items() if started else ():
-        if digest in started:
-            counts[groups[position].method] = max(counts[groups[position].method], seed + 1)
-    return counts
+    """Each method's first seeds, up to one of which no run has started."""
+    groups, hashes = schedule.study.groups, with_all_seeds(schedule).hashes if started else {}
+    had = {
+        (groups[position].method, seed) for (position, seed), digest in hashes.items() if digest in started
+    }
+    return {
+        label: next(seed for seed in itertools.count(len(schedule.study.seeds)) if (label, seed) not in had)
+        for label in dict.fromkeys(group.method for group in groups)
+    }
 
 
 def _looks(writer: Writer, schedule: Schedule) -> "Looks":
@@ -115,8 +125,16 @@ def _looks(writer: Writer, schedule: Schedule) -> "Looks":
     from surrobench.reporting.statistics.reading import read_scores
 
     stored, rules = read_outline(writer.connection).objectives, schedule.study.rules
-    looks = take_looks([read_scores(writer.connection, each, explained=False) for each in stored], rules)
+    return take_looks([read_scores(writer.connection, each, explained=False) for each in stored], rules)
+
+
+def record(writer: Writer, schedule: Schedule) -> None:
+    """Note that the results are tested under these rules, so that a later change of rules is warned of."""
+    study, found = schedule.study, dict[int, list]()
+    if study.rules.sequential:
+        taken = _looks(writer, schedule).taken
+        found = {seeds: [[*d.pair, d.outcome, d.winner] for d in own] for seeds, own in taken.items()}
+    elif len({group.method for group in study.groups}) > 1:
+        found = {len(study.seeds): []}
     with writer.transaction() as connection:
-        found = {n: [[*d.pair, d.outcome, d.winner] for d in own] for n, own in looks.taken.items()}
-        record_looks(connection, rules, found)
-    return looks
+        record_looks(connection, study.rules, found)

@@ -171,6 +171,8 @@ def carry_out(
                     launch_runs(tasks, writer, place, console, rounds.heading(schedule, len(share), folder))
             except OutageError as error:
                 outage = error
+            if not (part or labels):
+                rounds.record(writer, schedule)
         if reported and part is None:  # only now, since a store at rest is read without a copy
             report(folder, quiet=quiet or outage is not None)
     if outage:

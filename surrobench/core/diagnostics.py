@@ -133,6 +133,7 @@ class SliceNotes(TypedDict):
     """The latent function along one input, as modelled. `Numbers` have a row of outputs for each point."""
 
     input: str
+    log: bool
     x: list[float]
     mean: Numbers
     variance: Numbers

@@ -23,6 +23,10 @@ from surrobench.studies.store.events import Incidents, read_incidents
 from surrobench.studies.store.looks import earlier_rules
 from surrobench.studies.store.outline import read_outline
 
+MOST_UNFOLDED = 6
+_VIEWS = ("noise_std", "reference_point", "transform")
+"""Settings that change how a problem is seen, and do not make it another."""
+
 
 @dataclass(frozen=True)
 class ReportData:
@@ -42,6 +46,11 @@ class ReportData:
         """Each method on each objective."""
         return [method for scores in self.objectives for method in scores.methods]
 
+    @property
+    def is_large(self) -> bool:
+        """Whether the page shows only its opening until asked."""
+        return len(self.objectives) > MOST_UNFOLDED
+
     @cached_property
     def looks(self) -> Looks:
         return take_looks(self.objectives, self.rules)
@@ -56,11 +65,12 @@ class ReportData:
 
     @cached_property
     def problems(self) -> Problems:
-        identities = self.provenance.identities
-        return {
-            scores.objective.label: json.dumps(identities[scores.methods[0].group.number]["objective"])
-            for scores in self.objectives
-        }
+        found = {}
+        for scores in self.objectives:
+            described = self.provenance.identities[scores.methods[0].group.number]["objective"]
+            own = {name: value for name, value in described["settings"].items() if name not in _VIEWS}
+            found[scores.objective.label] = json.dumps(described | {"settings": own})
+        return found
 
     @cached_property
     def tests_over_problems(self) -> list[PairwiseTest]:
@@ -75,7 +85,8 @@ class ReportData:
         """In the order in which the methods are shown."""
         groups = [method.group for method in self.groups]
         ordered = sorted(groups, key=lambda group: self.display.place(group.shown_for or group.method))
-        styles = assign_styles({group.method: group.kind for group in ordered})
+        # They are dealt in the study's order, so that a method keeps its look wherever it is shown.
+        styles = assign_styles({own.method: own.kind for own in sorted(groups, key=lambda own: own.number)})
         return {group.method: styles[group.method] for group in ordered} if self.display.order else styles
 
 
@@ -96,6 +107,6 @@ def read_report_data(
             chosen,
             read_incidents(connection),
             replace(rules, focus=rules.focus and display.name(rules.focus)),
-            earlier_rules(connection, rules),
+            earlier_rules(connection, rules, methods),
             display,
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import surrobench as sb
+from surrobench.studies.running.worker.slices import line_through
 
 pytestmark = pytest.mark.slow
 
@@ -47,3 +48,15 @@ def test_a_slice_passes_through_the_best_point_with_the_objectives_own_sign(fold
 def test_mistakes_name_their_cause(folder, asked, message):
     with pytest.raises(sb.InputError, match=message):
         sb.analysis.posterior_slice(folder, **asked)
+
+
+def test_a_line_keeps_to_the_constraints():
+    space = sb.Space({"a": sb.Real(0, 1), "b": sb.Real(0, 1)}, constraints=["a + b <= 1"])
+    assert 0.24 < max(point["a"] for point in line_through(space, {"a": 0.1, "b": 0.75}, "a")) <= 0.25
+
+
+def test_a_fit_that_fails_has_its_cause_and_an_empty_panel(folder, monkeypatch):
+    monkeypatch.setattr("surrobench.analyses.slices.posterior_of", lambda *_: 1 / 0)
+    made = sb.analysis.posterior_slice(folder, "branin")
+    assert "ZeroDivisionError" in made.tables["fits"].cause[0]
+    assert made.figure.axes[0].texts[0].get_text() == "The fit failed"

@@ -83,7 +83,11 @@ def test_merged_shards_and_a_merged_copy_give_the_same_decisions(whole, tmp_path
 @pytest.mark.slow
 def test_a_dry_run_counts_further_seeds_only_where_they_may_be_needed(whole):
     runs = run(FOCUSED, whole[0], settings=["seeds.max=40"], dry_run=True)
-    assert seeds_of(runs) == {"random": 12, "sobol": 40, "twin": 40}
+    assert seeds_of(runs) == {
+        "random": 15,
+        "sobol": 40,
+        "twin": 40,
+    }  # The twin's stored runs are also random's.
 
 
 @pytest.mark.slow
@@ -126,3 +130,20 @@ def test_a_budget_that_covers_the_table_is_warned_of_before_the_run(tmp_path, ca
     table = {"type": "table", "path": str(tmp_path / "runs.csv"), "maximize": "y"}
     run(STUDY | {"objectives": [table], "budget": 8, "seeds": 2}, tmp_path / "out", dry_run=True, quiet=False)
     assert "the budget of 8 covers all 8 points" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_a_fixed_study_that_goes_on_keeps_its_seeds_and_is_warned_of(tmp_path):
+    run(FOCUSED | {"seeds": 14}, tmp_path)
+    assert seeds_of(run(FOCUSED, tmp_path))["random"] == 14
+    assert "first tested with fixed seeds" in (tmp_path / "report" / "index.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_focus_chosen_afterwards_is_warned_of_but_a_part_of_the_study_is_not(tmp_path):
+    page, fixed = tmp_path / "report" / "index.html", FOCUSED | {"seeds": 6}
+    for only in ([], ["random", "sobol"], []):
+        run(fixed, tmp_path, only=only)
+        assert "another margin or focus" not in page.read_text()
+    run(fixed | {"focus": "sobol"}, tmp_path)
+    assert "another margin or focus" in page.read_text()

@@ -5,6 +5,8 @@ import pytest
 from scipy import optimize, stats
 
 from surrobench.reporting.data import ReportData
+from surrobench.reporting.document import Plot, named
+from surrobench.reporting.sections import across, main
 from surrobench.reporting.statistics import boundary
 from surrobench.reporting.statistics.attainment import shares_reached
 from surrobench.reporting.statistics.decisions import decide, win_rate
@@ -168,3 +170,26 @@ def test_the_share_of_targets_counts_ten_to_a_decade_and_never_falls():
     evaluations, shares = shares_reached(ranking)
     assert evaluations.tolist() == [1, 2, 3, 4]
     assert 51 * shares == pytest.approx(np.array([[1, 21, 21, 51], [1] * 4]))
+
+
+def report_on(values, rules):
+    return ReportData("study", study(values), None, rules=rules)
+
+
+def test_several_objectives_can_be_drawn_before_the_first_look():
+    (section,) = across.sections(report_on(drawn([0, 1], 5, 2), Rules(5)))
+    assert "improvement" not in named(Plot, [section])
+
+
+def test_a_method_that_lost_every_game_may_still_win_one_in_ten():
+    low, high = reversed(rate(study(drawn([0, 50], 10))).methods.values())
+    nearest = (high.low - low.high) / 400
+    assert 1 / (1 + 10**nearest) > 0.1
+
+
+def test_with_a_focus_only_what_was_tested_against_the_best_is_underlined():
+    values = drawn([0, 0, 0], 8)
+    values[0, 1] = values[0, 0] + np.tile([-1, 0.1], 4)
+    values[0, 2] = values[0, 0] + np.tile([-0.1, 0.1], 4)
+    marks = main.table(report_on(values, Rules(focus="a"))).marks
+    assert marks == {(0, 1): "level", (1, 1): "best"}

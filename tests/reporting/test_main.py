@@ -9,7 +9,7 @@ import pytest
 
 import surrobench as sb
 from surrobench.reporting.data import read_report_data
-from surrobench.reporting.document import Text
+from surrobench.reporting.document import Plot, Table, Text, named
 from surrobench.reporting.drawing.canvas import as_bytes
 from surrobench.reporting.formats import latex, markdown
 from surrobench.reporting.sections import compose, main
@@ -120,7 +120,8 @@ def test_with_many_problems_all_but_the_opening_folds_and_no_warning_repeats(tmp
     runs = {(f"f{at}", method): [[1, 2, 3]] * 3 for at in range(7) for method in "ab"}
     store(tmp_path, runs, {"a": 2, "b": 3}, {"f3": facts(optimum=2.0)})
     opening, *rest = compose(read_report_data(tmp_path))
-    assert [getattr(block, "name", None) for block in opening.blocks[-2:]] == ["main_figure", "main_table"]
+    assert list(named(Plot, [opening])) == ["main_figure", "targets_reached", "rating"]
+    assert "main_table" in named(Table, [opening])
     assert all(section.folded for section in rest)
     blocks = [block for section in (opening, *rest) for block in section.blocks]
     warnings = [block.text for block in blocks if isinstance(block, Text) and block.role == "warning"]
@@ -146,3 +147,15 @@ def test_a_budget_that_covers_the_space_is_warned_of_and_no_seeds_are_advised(tm
     page = undrawn_report(store(tmp_path, runs, 3, {"f": facts(size=3)})).path.read_text(encoding="utf-8")
     assert "covers every possible point" in page
     assert "more seed" not in page
+
+
+def test_variants_with_long_labels_stay_distinct(tmp_path):
+    methods = {f"infinite_width_network[activation=relu,depth={depth}]": [depth] * 3 for depth in range(9)}
+    runs = {(problem, label): own for problem in "abcde" for (_, label), own in ends(**methods).items()}
+    text = latex.table(main.table(read_report_data(store(tmp_path, runs, 1))))
+    assert all(f"depth={depth}" in text for depth in range(9))
+
+
+def test_a_method_keeps_its_colour_in_any_order(tmp_path):
+    folder = grid(tmp_path, 2, 4)
+    assert read_report_data(folder).styles == read_report_data(folder, order=["ibnn"]).styles

@@ -196,7 +196,7 @@ def _marker(style: Style) -> dict[str, Any]:
 
 def log_ticks(low: float, high: float, most: int = 7) -> dict[float, str]:
     """Choose tick labels between two base-10 logarithms, keyed by their own logarithms."""
-    multiples = (1, 2, 5) if 3 * (high - low) <= most else (1,)
+    multiples = (1, 2, 5) if 3 * (high - low) <= most else (1, 3) if high - low < 2 else (1,)
     stride = math.ceil((high - low) / most)
     decades = (power for power in range(math.floor(low), math.ceil(high) + 1) if power % stride == 0)
     ticks = {

@@ -10,7 +10,7 @@ from surrobench.reporting.drawing import canvas, curves
 from surrobench.reporting.drawing.canvas import FONT_SIZE, LINE
 from surrobench.reporting.drawing.styles import Style
 from surrobench.reporting.statistics.scores import ObjectiveScores
-from surrobench.reporting.wording.phrases import shortened
+from surrobench.reporting.wording.phrases import abridged
 
 PAGE_WIDTH, MOST_HEIGHT = 5.5, 7.9
 """The text block is 5.5 by 9 inches, and a caption needs the rest."""
@@ -60,10 +60,9 @@ def draw_panels(objectives: Sequence[ObjectiveScores], styles: Mapping[str, Styl
 
 def _title(scores: ObjectiveScores, width: float) -> str:
     """On two lines at most."""
+    marks = "*" * scores.has_unscored + scores.arrow.replace(" ", "\xa0")
     for length in range(80, 4, -2):
-        title = canvas.wrapped(
-            shortened(scores.objective.label, length) + scores.arrow.replace(" ", "\xa0"), width
-        )
+        title = canvas.wrapped(abridged(scores.objective.label, length) + marks, width)
         if title.count("\n") < 2:
             break
     return title

@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from surrobench.core.diagnostics import SliceNotes
 from surrobench.core.scoring_rules import LEVEL
 from surrobench.reporting.drawing import canvas
-from surrobench.reporting.wording.phrases import shortened
+from surrobench.reporting.wording.phrases import abridged, shortened
 
 BLUE, ORANGE = "#0072B2", "#D55E00"
 GRID_HEIGHT, GRID_GAP, TITLE, GRID_COLUMNS = 1.0, 0.1, 0.24, 4
@@ -42,7 +42,9 @@ class Panel:
 
 
 @canvas.own_settings()
-def draw_grid(panels: list[Panel], x: np.ndarray, x_label: str, y_label: str | None = None) -> Figure:
+def draw_grid(
+    panels: list[Panel], x: np.ndarray, x_label: str, y_label: str | None = None, log: bool = False
+) -> Figure:
     """The panels of one setting share their vertical scale, and go on in a further row if they are many.
 
     With no `y_label`, each setting is an output, and each value a method.
@@ -66,10 +68,10 @@ def draw_grid(panels: list[Panel], x: np.ndarray, x_label: str, y_label: str | N
             if first.setdefault(panel.setting, axes) is not axes:
                 axes.sharey(first[panel.setting])
             title = (
-                f"{panel.setting} = {shortened(panel.value, 14)}" if y_label else shortened(panel.value, 26)
+                f"{panel.setting} = {shortened(panel.value, 14)}" if y_label else abridged(panel.value, 26)
             )
             axes.set_title(title, fontsize=canvas.FONT_SIZE, pad=2)
-            _draw_panel(axes, panel, x)
+            _draw_panel(axes, panel, x, log)
             lowest = all(len(later) <= column for later in rows[number + 1 :])
             axes.tick_params(labelleft=not column, labelbottom=lowest)
             axes.set_xlabel(shortened(x_label, 24) * lowest)
@@ -77,12 +79,12 @@ def draw_grid(panels: list[Panel], x: np.ndarray, x_label: str, y_label: str | N
     return figure
 
 
-def _draw_panel(axes: Axes, panel: Panel, x: np.ndarray) -> None:
+def _draw_panel(axes: Axes, panel: Panel, x: np.ndarray, log: bool) -> None:
     axes.grid(False)
     axes.set_xlim(x[0], x[-1])
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    if len(x) > 2 and x[0] > 0 and np.ptp(steps := np.diff(np.log(x))) < 1e-6 * steps[0]:
-        axes.set_xscale("log")
+    if log and x[-1] >= 10 * x[0]:
+        canvas.log_axis(axes.xaxis, np.log10(x[0]), np.log10(x[-1]), 4)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], prune="upper"))
     if panel.curves:
@@ -114,6 +116,7 @@ def draw_slices(slices: Mapping[str, SliceNotes], outputs: Sequence[str], transf
                 for rows in (own["mean"], own["variance"], own["observed"], own["truth"])
             )
             name = f"log {output}" if transform == "log" else output
-            panels.append(Panel(name, label, np.array(own["observed_x"]), observed, band(mean, variance)))
+            curves = {} if np.isnan(mean).all() else band(mean, variance)
+            panels.append(Panel(name, label, np.array(own["observed_x"]), observed, curves))
             panels[-1].truth = truth if len(truth) else None
-    return draw_grid(panels, np.array(first["x"], dtype=float), first["input"])
+    return draw_grid(panels, np.array(first["x"], dtype=float), first["input"], log=first.get("log", False))

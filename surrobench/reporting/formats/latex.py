@@ -5,7 +5,7 @@ import textwrap
 import unicodedata
 
 from surrobench.reporting.document import Table
-from surrobench.reporting.wording.phrases import printable, shortened
+from surrobench.reporting.wording.phrases import abridged, printable
 
 LONGEST = 45
 """A table of more rows will not fit on a page, so it is a `longtable`."""
@@ -90,7 +90,7 @@ def table(table: Table) -> str:
         for each in zip(table.header, columns, strict=True)
     ]
     if turned:
-        titles[1:] = [f"\\rotatebox{{90}}{{{escape(shortened(title, 24))}}}" for title in table.header[1:]]
+        titles[1:] = [f"\\rotatebox{{90}}{{{escape(abridged(title, 24))}}}" for title in table.header[1:]]
     lines = [
         f"\\begin{{{environment}}}{{@{{}}{columns}@{{}}}}",
         r"\toprule",
@@ -120,7 +120,7 @@ def table(table: Table) -> str:
 def _label(text: str, in_two_lines: bool) -> str:
     """Beside many columns, a long label takes two lines. An arrow at its end is kept."""
     name, arrow = (text[:-2], text[-2:]) if text.endswith((" ↑", " ↓")) else (text, "")
-    name = shortened(name, WIDEST_LABEL)
+    name = abridged(name, WIDEST_LABEL)
     if not in_two_lines or len(name) <= 16:
         return escape(name + arrow)
     breaks = (found.end() for found in re.finditer(r"[ ,_\[-]", name))

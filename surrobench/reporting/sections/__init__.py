@@ -7,8 +7,6 @@ from surrobench.reporting.data import ReportData
 from surrobench.reporting.document import Section
 from surrobench.reporting.sections import across, decisions, objective, opening, paper, sweeps
 
-MOST_UNFOLDED = 6
-"""With more objectives, the page shows only its opening until asked."""
 _SECTIONS: tuple[Callable[[ReportData], Iterable[Section]], ...] = (
     opening.sections,
     decisions.sections,
@@ -22,7 +20,4 @@ _SECTIONS: tuple[Callable[[ReportData], Iterable[Section]], ...] = (
 def compose(report_data: ReportData) -> list[Section]:
     """Make the page's sections. The first is the opening, under the study's name."""
     first, *rest = (section for sections in _SECTIONS for section in sections(report_data))
-    return [
-        first,
-        *(replace(section, folded=len(report_data.objectives) > MOST_UNFOLDED) for section in rest),
-    ]
+    return [first, *(replace(section, folded=report_data.is_large) for section in rest)]

@@ -29,7 +29,7 @@ def sections(report_data: ReportData) -> Iterator[Section]:
             Notes(list(_notes(report_data, ranking))),
             Gallery([critical_difference(report_data, ranking), *_plots(report_data, ranking)]),
         ]
-    blocks += standing.blocks(report_data)
+    blocks += [] if report_data.is_large else standing.blocks(report_data)
     if tests := [test for test in report_data.verdict.pooled if test.pairs]:
         shown = pairs.matrix_or_table(
             list(report_data.styles), tests, pairs.pooled_table(report_data.verdict.pooled)
@@ -77,22 +77,17 @@ def _plots(report_data: ReportData, ranking: Ranking) -> Iterator[Plot]:
         "0 is the best known value, and 1 is no better than the initial design.",
         partial(draw_intervals, regrets, styles, "Normalised regret (IQM)"),
     )
-    yield Plot(
-        "improvement",
-        "The probability that a run of "
-        f"{quoted(first)}{', which ranks first,' * (not report_data.rules.focus)} "
-        "ends better than a run of each "
-        "other method, with 95% stratified bootstrap intervals."
-        + " Each is over the objectives that both methods met."
-        * any(variations.on_coverage(report_data.objectives)),
-        partial(
-            draw_intervals,
-            verdicts.chances(report_data.verdict, first),
-            styles,
-            f"P({shortened(first, 14)} is better)",
-            chance=True,
-        ),
-    )
+    if chances := verdicts.chances(report_data.verdict, first):
+        who = quoted(first) + ", which ranks first," * (not report_data.rules.focus)
+        caption = (
+            f"The probability that a run of {who} ends better than a run of each other method, with 95% "
+            "stratified bootstrap intervals."
+        )
+        caption += " Each is over the objectives that both methods met." * any(
+            variations.on_coverage(report_data.objectives)
+        )
+        title = f"P({shortened(first, 14)} is better)"
+        yield Plot("improvement", caption, partial(draw_intervals, chances, styles, title, chance=True))
     seconds = {
         ranked.method: {
             phase: np.mean(
@@ -134,8 +129,7 @@ def _ranking_table(report_data: ReportData, ranking: Ranking) -> Table:
 
 
 def _left_out(report_data: ReportData, ranking: Ranking) -> Iterator[str]:
-    ranked = {ranked.method for ranked in ranking.methods}
-    if methods := [label for label in report_data.styles if label not in ranked]:
+    if methods := [label for label in report_data.styles if label not in ranking.labels]:
         yield f"Left out of these ranks, for want of scored runs on the same objectives: {by_name(methods)}."
     used = [stratum.scores for stratum in ranking.strata]
     if absent := [scores.objective.label for scores in report_data.objectives if scores not in used]:

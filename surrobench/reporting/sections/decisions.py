@@ -45,12 +45,11 @@ def _outcomes(report_data: ReportData) -> Table:
             row["Further work"] = roughly(ahead.seconds) if ahead else MISSING
         shown.append(row)
     caption = (
-        "The win rate is how often a run of A ends better than that of B with the same objective and seed, a "
-        "tie counting half. Its intervals hold all together with 95% confidence"
-        f"{', wherever the study stopped' * report_data.rules.sequential}. A pair is equal when its interval "
-        f"lies {decisions.band(report_data.rules)}. “Better” comes from the signed-rank test, which also "
-        "weighs "
-        "by how much, so a better method's interval can hold a half."
+        "The win rate is how often a run of A ends better than that of B with the same objective and seed, "
+        "a tie counting half. Its intervals hold all together with 95% "
+        f"confidence{', wherever the study stopped' * report_data.rules.sequential}. A pair is equal when "
+        f"its interval lies {decisions.band(report_data.rules)}. “Better” comes from the signed-rank test, "
+        "which also weighs by how much, so a better method's interval can hold a half."
     )
     if "Further seeds" in shown[0]:
         caption += " Further seeds and one worker's time are rough: they assume results like those so far."

@@ -1,18 +1,20 @@
 """The figure and the table that open a paper's results."""
 
 import math
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from surrobench.core.terminal import counted
 from surrobench.reporting.data import ReportData
 from surrobench.reporting.document import Block, Mark, Plot, Table, records
 from surrobench.reporting.drawing.panels import MOST_PANELS, draw_panels
-from surrobench.reporting.statistics.comparisons import Comparison
+from surrobench.reporting.statistics.comparisons import Comparison, PairwiseTest
 from surrobench.reporting.statistics.inference import Estimate, exceeds
 from surrobench.reporting.statistics.scores import ObjectiveScores
-from surrobench.reporting.wording import variations
+from surrobench.reporting.wording import notes, variations
 from surrobench.reporting.wording.phrases import MISSING, compact, plus_minus, quoted
 
 ROOMY = 4
@@ -36,6 +38,8 @@ def figure(report_data: ReportData) -> Plot:
     caption += " against evaluations: the mean over seeds, within one standard error."
     caption += " The initial design is shaded." + _on_measures(objectives)
     caption += variations.legend(report_data.styles.values())
+    if any(scores.has_unscored for scores in objectives):
+        caption += " * Some runs failed, are unfinished or found nothing feasible, and are left out."
     if len(objectives) > MOST_PANELS:
         caption += f" A page holds only the first {MOST_PANELS} of the {len(objectives):,} objectives."
     draw = partial(draw_panels, objectives[:MOST_PANELS], report_data.styles)
@@ -48,8 +52,7 @@ def _on_measures(objectives: list[ObjectiveScores]) -> str:
     regret = " The others show regret." * any(scores.has_regret for scores in objectives)
     return (
         " An arrow marks a problem whose optimum is not known: it shows the best value or the hypervolume, "
-        "and "
-        f"points the way that is better.{regret}"
+        f"and points the way that is better.{regret}"
     )
 
 
@@ -70,8 +73,8 @@ def table(report_data: ReportData) -> Table:
     if ranks:
         titles.append("Mean rank")
         texts.append([f"{ranks[label]:.{1 + roomy}f}" if label in ranks else MISSING for label in methods])
-        least = min(ranks.values())
-        marks.append(["first" if ranks.get(label) == least else None for label in methods])
+        least, beaten = min(ranks.values()), _beaten(report_data.verdict.pooled)
+        marks.append(["first" if ranks.get(own) == least and own not in beaten else None for own in methods])
     if down == "methods":
         header, rows, texts, marks = ["Method", *titles], methods, _flipped(texts), _flipped(marks)
     else:
@@ -82,16 +85,14 @@ def table(report_data: ReportData) -> Table:
         {"objective": scores.objective.label, "method": label}
         | {"measure": "regret" if scores.has_regret else scores.measure}
         | {"mean": cell.score and cell.score.mean, "standard_error": cell.score and cell.score.error}
-        | {"best": cell.mark == "best", "not_shown_worse": cell.mark is not None}
+        | {"best": cell.mark in ("best", "first"), "not_shown_worse": cell.mark in ("best", "level")}
         | {"scored_runs": cell.runs[0], "runs": cell.runs[1], "mean_rank": ranks.get(label)}
         for scores, own in cells.items()
         for label, cell in own.items()
     ]
     return Table(
         "main_table",
-        _caption(
-            report_data, roomy, any(_is_partial(cell) for own in cells.values() for cell in own.values())
-        ),
+        " ".join(_caption(report_data, roomy, list(cells.values()))),
         records(data),
         [dict(zip(header, (name, *own), strict=True)) for name, own in zip(rows, texts, strict=True)],
         marks={(i, j + 1): mark for i, own in enumerate(marks) for j, mark in enumerate(own) if mark},
@@ -104,19 +105,25 @@ def _flipped(rows: list[list[Any]]) -> list[list[Any]]:
     return [list(column) for column in zip(*rows, strict=True)]
 
 
+def _beaten(tests: Sequence[PairwiseTest]) -> set[str]:
+    return {outcome[1] for test in tests if (outcome := test.outcome())}
+
+
 def _cells(comparison: Comparison) -> dict[str, _Cell]:
     scores = comparison.scores
     finals = {s.method.label: s.regret if scores.has_regret else s.best for s in scores.summaries}
     sign = -1 if scores.has_regret else scores.objective.sign
-    beaten = {outcome[1] for test in comparison.final if (outcome := test.outcome())}
+    beaten = _beaten(comparison.final)
     # A mean leaves out the runs that found nothing feasible, so one that lost its test cannot be the best.
-    means = {label: sign * score.mean for label, score in finals.items() if score}
-    top = max((mean for label, mean in means.items() if label not in beaten), default=math.inf)
+    means = {label: sign * own.mean for label, own in finals.items() if own and label not in beaten}
+    top = np.array(max(means.values(), default=math.inf))
+    best = {label for label, mean in means.items() if not exceeds(top, np.array(mean))}
+    pairs = [{test.a, test.b} for test in comparison.final if test.pairs]
 
     def mark(label: str) -> Mark | None:
-        if label in beaten or label not in means or len(means) < 2:
-            return None
-        return "level" if top == math.inf or exceeds(np.array(top), np.array(means[label])) else "best"
+        if label in means and any(label in pair and pair & best for pair in pairs):
+            return "best" if label in best else "level"
+        return "first" if label in best and sum(map(bool, finals.values())) > 1 else None
 
     return {
         m.label: _Cell(finals[m.label], mark(m.label), (int(m.scored.sum()), len(m.runs)))
@@ -146,17 +153,28 @@ def _texts(cells: dict[str, _Cell], methods: list[str], roomy: bool) -> list[str
     return [text(cells.get(label)) for label in methods]
 
 
-def _caption(report_data: ReportData, roomy: bool, partial: bool) -> str:
-    objectives, rules = report_data.objectives, report_data.rules
+def _caption(report_data: ReportData, roomy: bool, cells: list[dict[str, _Cell]]) -> Iterator[str]:
+    objectives, rules, methods = report_data.objectives, report_data.rules, len(report_data.styles)
     measure = "regret" if all(scores.has_regret for scores in objectives) else "score"
-    parts = [
-        f"Final {measure}: the mean{' ± standard error' * roomy} over seeds.{_on_measures(objectives)}",
-        "Underlined: not shown worse than any other method, by Wilcoxon tests with Holm's correction for "
-        "that "
-        "problem. Bold: the best of those.",
-    ]
-    parts += [f"Only pairs with {quoted(rules.focus)} were tested."] if rules.focus else []
-    parts += ["* Some runs have no score, and are left out."] * partial
-    parts += ["Each method is at its own budget."] * any(len(scores.budgets) > 1 for scores in objectives)
-    parts += ["Seeds were added until decided, which can widen the gaps between means."] * rules.sequential
-    return " ".join(parts)
+    yield f"Final {measure}: the mean{' ± standard error' * roomy} over seeds.{_on_measures(objectives)}"
+    yield (
+        "Bold: the best of those that lose no test. Underlined: not shown worse than it or any other, by "
+        "Wilcoxon tests with Holm's correction for that problem."
+    )
+    if rules.focus:
+        yield f"Only pairs with {quoted(rules.focus)} were tested, and no mark is given without a test."
+    if not rules.sequential and any(any(notes.too_few_seeds(own)) for own in report_data.verdict.comparisons):
+        yield "The seeds are too few for some tests to show anything."
+    if any(_is_partial(cell) for own in cells for cell in own.values()):
+        yield "* Some runs have no score, and are left out."
+    if any(sum(bool(cell.score) for cell in own.values()) < methods for own in cells):
+        yield f"{MISSING} No scored run."
+    if any(len(scores.budgets) > 1 for scores in objectives):
+        yield "Each mean is at its method's own budget, and each test at the smaller of two."
+    if rules.sequential:
+        yield "Seeds were added until decided, which can widen the gaps between means."
+    if (ranking := report_data.ranking) and objectives[1:]:
+        ranked = [m for scores in objectives for m in scores.methods if m.label in ranking.labels]
+        if ranking.runs * len(ranking.methods) < sum(len(method.runs) for method in ranked):
+            where = counted(len(ranking.strata), "problem")
+            yield f"Mean ranks use only the {ranking.runs:,} runs on {where} that all ranked methods share."

@@ -65,7 +65,7 @@ def _blocks(report_data: ReportData, comparison: Comparison, warnings: list[str]
         yield Text(f"With each measure corrected apart, as below: o{verdicts.on_objective(comparison)[1:]}")
     yield final.scores_table(scores)
     yield Notes(list(notes.notes(scores)))
-    swept = sweep_plots((sweep for sweep in find_sweeps([scores]) if sweep.of_method), styles)
+    swept = sweep_plots((sweep for sweep in find_sweeps([scores]) if sweep.of_method), report_data)
     yield Gallery(
         [*curve_plots(scores, styles)[alone:], *swept, *_front_plots(scores, styles), *_slices(scores)]
     )
@@ -126,8 +126,7 @@ def _slices(scores: ObjectiveScores) -> Iterator[Plot]:
     slices = {method.label: method.slices[seed] for method in scores.methods if seed in method.slices}
     caption = (
         f"Each surrogate's posterior of the latent function at the last step of its run with seed {seed}, "
-        "and "
-        "the observations that it had."
+        "and the observations that it had."
     )
     if all(own["truth"] is None for own in slices.values()):
         caption += " The objective itself is drawn only if it is cheap."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from surrobench.core.terminal import counted
 from surrobench.reporting.data import ReportData
 from surrobench.reporting.document import Block, Section, Text
-from surrobench.reporting.sections import main, objective
+from surrobench.reporting.sections import main, objective, standing
 from surrobench.reporting.statistics.verdict import worst_case_verdict
 from surrobench.reporting.wording import decisions, incidents, problems, tables, variations, verdicts
 from surrobench.reporting.wording.phrases import by_name
@@ -39,6 +39,7 @@ def _blocks(report_data: ReportData) -> Iterator[Block]:
         yield from objective.curve_plots(report_data.objectives[0], report_data.styles)[:1]
     else:
         yield from main.blocks(report_data)
+        yield from standing.blocks(report_data) if report_data.is_large else ()
 
 
 def headline(report_data: ReportData) -> str:
@@ -77,7 +78,7 @@ def warnings(report_data: ReportData) -> Iterator[str]:
     yield from incidents.warnings(report_data.objectives, report_data.incidents)
     yield from verdicts.too_few_seeds(verdict)
     yield from tables.warnings(report_data)
-    if verdict.names_a_winner:
+    if verdict.names_a_winner or any(each.outcome == "equal" for each in report_data.decisions):
         yield from verdicts.sensitivity(verdict, worst_case_verdict(verdict))
     alone = len(report_data.objectives) == 1
     for warning, labels in objective.warned(report_data).items():

@@ -19,8 +19,7 @@ def blocks(report_data: ReportData) -> list[Block]:
         shares = {ranked.method: own for ranked, own in zip(ranking.methods, rows, strict=True)}
         caption = (
             f"The share of runs and targets reached. There are {len(TARGETS)} targets on each objective, "
-            "evenly "
-            f"spaced in the logarithm of normalised regret from 1 to {TARGETS[0]:.5f}."
+            f"evenly spaced in the logarithm of normalised regret from 1 to {TARGETS[0]:.5f}."
         )
         caption += variations.legend(styles[label] for label in shares)
         plots.append(Plot("targets_reached", caption, partial(draw_shares, evaluations, shares, styles)))
@@ -33,8 +32,7 @@ def blocks(report_data: ReportData) -> list[Block]:
     if ratings := rate(report_data.objectives, report_data.rules.sequential):
         caption = (
             f"Ratings, with {quoted(ratings.anchor)} at {ANCHOR:,} and 95% intervals. A lead of 400 is ten "
-            "wins "
-            "to each loss. They depend on who else is entered, and only the tests name a winner."
+            "wins to each loss. They depend on who else is entered, and only the tests name a winner."
         )
         if absent := [label for label in styles if label not in ratings.methods]:
             caption += f" No scored runs join {by_name(absent)} to the rest."

@@ -2,7 +2,7 @@
 
 Up to `FLAT` seeds it is Pocock's (1977): each look has the same nominal level. Then it rises, so that the
 looks that few studies reach spend little of the error. Since it allows for them all, `max` only cuts the
-sequence short, and raising it changes no earlier decision.
+sequence short, and raising it changes no earlier test.
 """
 
 import math

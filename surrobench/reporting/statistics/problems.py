@@ -1,6 +1,6 @@
 """The second verdict, which takes the problems as a sample of problems like them (Demšar 2006).
 
-Objectives that are one problem under other budgets, batches or loops count once.
+Objectives that are one problem under other budgets, loops or noise count once.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -90,7 +90,7 @@ _TRAITS: dict[str, Callable[[ObjectiveScores], object]] = {
 
 def by_trait(ranking: Ranking, problems: Problems) -> Iterator[Trait]:
     """Rank the methods within each value of the traits in which the problems differ."""
-    labels = [ranked.method for ranked in ranking.methods]
+    labels = ranking.labels
     for name, value_of in _TRAITS.items():
         groups: dict[str, dict[str, list[np.ndarray]]] = {}
         for stratum in ranking.strata:

@@ -68,6 +68,10 @@ class Ranking:
     """Each method's rank, in the study's order."""
 
     @property
+    def labels(self) -> list[str]:
+        return [ranked.method for ranked in self.methods]
+
+    @property
     def ranked(self) -> list[MethodRank]:
         return sorted(self.methods, key=lambda ranked: ranked.rank.value)
 

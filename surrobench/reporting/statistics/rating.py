@@ -40,7 +40,8 @@ def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Rat
         if (test := paired_tests(scores, a, b, None, False)[0]).pairs
     ]
     played = {label for _, test in games for label in (test.a, test.b)}
-    kinds = {m.label: m.group.kind for scores in objectives for m in scores.methods if m.label in played}
+    groups = sorted((m.group for scores in objectives for m in scores.methods), key=lambda own: own.number)
+    kinds = {group.method: group.kind for group in groups if group.method in played}
     if not kinds:
         return None
     anchor = min(kinds, key=lambda label: kinds[label] != "baseline")
@@ -49,6 +50,7 @@ def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Rat
         joined |= {label for _, t in games if {t.a, t.b} & joined for label in (t.a, t.b)}
     labels, games = [label for label in kinds if label in joined], [g for g in games if g[1].a in joined]
     seeds = {scores: max(t.pairs for s, t in games if s is scores) for scores in dict(games)}
+    prior = _prior_wins(len(labels))
 
     def strengths(rows: slice) -> np.ndarray:
         wins = np.zeros((len(range(bootstrap.RESAMPLES + 1)[rows]), len(labels), len(labels)))
@@ -58,9 +60,7 @@ def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Rat
             a, b = labels.index(test.a), labels.index(test.b)
             wins[:, a, b] += weights @ test.shares
             wins[:, b, a] += weights @ (1 - test.shares)
-        # Each method also ties one game, shared among its rivals, so that no rating is infinite.
-        tie = 0.5 * len(seeds) / sum(seeds.values()) * (1 - np.eye(len(labels)))
-        return bradley_terry(wins + tie / (len(labels) - 1))
+        return bradley_terry(wins + prior[rows] * len(seeds) / sum(seeds.values()))
 
     chunks = (slice(start, start + _CHUNK) for start in range(0, bootstrap.RESAMPLES + 1, _CHUNK))
     points = POINTS * np.concatenate([strengths(rows) for rows in chunks])
@@ -68,6 +68,18 @@ def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Rat
     look = max(seeds.values()) if sequential else None
     found = (bootstrap.interval(own, list(seeds.values()), look) for own in points.T)
     return Ratings(anchor, dict(sorted(zip(labels, found, strict=True), key=lambda item: -item[1].value)))
+
+
+def _prior_wins(methods: int) -> np.ndarray:
+    """Each method also ties one game, shared among its rivals, so that no rating is infinite.
+
+    In the resamples, most of it is drawn from Jeffreys's prior. Otherwise a method that lost every game
+    would have a rating without any doubt.
+    """
+    share = 0.5 / (methods - 1)
+    drawn = np.random.default_rng(0).gamma(share, size=(bootstrap.RESAMPLES + 1, methods, methods))
+    drawn[0] = share
+    return (0.2 * share + 0.8 * drawn) * (1 - np.eye(methods))
 
 
 def bradley_terry(wins: np.ndarray) -> np.ndarray:

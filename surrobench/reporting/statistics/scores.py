@@ -214,6 +214,10 @@ class ObjectiveScores:
         return "" if self.has_regret else " ↑" if self.objective.sign > 0 else " ↓"
 
     @property
+    def has_unscored(self) -> bool:
+        return not all(method.scored.all() for method in self.methods)
+
+    @property
     def initial(self) -> int:
         """The evaluations that are the initial design for all methods."""
         return min(method.group.details["initial"] for method in self.methods)

@@ -7,8 +7,10 @@ import numpy as np
 
 from surrobench.core.terminal import counted, roughly
 from surrobench.reporting.data import ReportData
-from surrobench.reporting.statistics.decisions import Decision, all_equal
+from surrobench.reporting.statistics.decisions import Decision
 from surrobench.reporting.wording.phrases import MOST_NAMED, by_name, quoted
+from surrobench.reporting.wording.verdicts import says_equal
+from surrobench.studies.plan import covers_space
 from surrobench.studies.plan.rules import LOOKS, Rules
 
 
@@ -40,8 +42,8 @@ def band(rules: Rules) -> str:
 def on_equal(report_data: ReportData) -> Iterator[str]:
     if not (equal := [each for each in report_data.decisions if each.outcome == "equal"]):
         return
-    meaning = f"each method wins {band(report_data.rules)} of the time against the other"
-    if all_equal(report_data.decisions) and not report_data.verdict.names_a_winner:
+    meaning = f"each method wins {band(report_data.rules)} of the time against the other, a tie counting half"
+    if says_equal(report_data.verdict):
         yield f"That is, {meaning}."
     elif len(equal) <= MOST_NAMED:
         first, *rest = (by_name(decision.pair) for decision in equal)
@@ -68,22 +70,32 @@ def on_open(report_data: ReportData) -> Iterator[str]:
     look, seeds, seconds = outlooks[nearest]
     most, work = report_data.rules.most_seeds, f" ({roughly(seconds)} of work)" if seconds >= 1 else ""
     if most is None:
-        step = "To add seeds and keep the error rate, use seeds: {until: decided, max: " + f"{look}}}."
+        step = f"For that, use seeds: {{until: decided, max: {look}}}. A second try adds to the error rate."
     else:
         step = f"Raise max to {look:,} or more." if look > most else "Run the study to go on."
-    yield f"About {counted(seeds, 'more seed')}{work} may settle {which}. {step}"
+    scores = report_data.objectives[0]
+    if len(nearest.tests) > 1 and covers_space(
+        scores.budgets[0], scores.objective.size, scores.objective.noisy
+    ):
+        which += ", by mean regret"
+    guess = ", though so few seeds allow only a guess" * (nearest.first.pairs < LOOKS[0])
+    yield f"About {counted(seeds, 'more seed')}{work} may settle {which}{guess}. {step}"
 
 
 def warnings(report_data: ReportData) -> Iterator[str]:
-    rules = report_data.rules
-    if rules.sequential and report_data.earlier_rules:
+    rules, earlier = report_data.rules, report_data.earlier_rules
+    if any(own.sequential == rules.sequential for own in earlier):
         yield (
             "Results in this folder were looked at before under another margin or focus. The error rates "
-            "hold "
-            "only if what was seen then did not decide the change."
+            "hold only if what was seen then did not decide the change."
         )
-    elif report_data.earlier_rules:
+    if any(own.sequential > rules.sequential for own in earlier):
         yield (
             "This folder has had seeds added until decided. These tests take the seeds as fixed, so they are "
             "too bold if their number was chosen from those results."
+        )
+    if any(own.sequential < rules.sequential for own in earlier):
+        yield (
+            "This folder was first tested with fixed seeds. If it went on only because that found nothing, "
+            "the two verdicts together can name a false winner up to 10% of the time."
         )

@@ -64,10 +64,10 @@ def limits_of(objective: StoredObjective) -> list[str]:
 def _on_feasibility(scores: ObjectiveScores) -> Iterator[str]:
     if lacking := [method for method in scores.methods if method.infeasible.any()]:
         counts = [f"{m.infeasible.sum():,} of {len(m.runs):,} runs of {by_name([m.label])}" for m in lacking]
+        yield f"No feasible point was found in {listed(counts)}."
         yield (
-            f"No feasible point was found in {listed(counts)}. Final means and curves leave those runs out, "
-            "and so "
-            "flatter their methods. Tests and ranks count them as worse than any run that found one."
+            "Final means and curves leave out the runs that found nothing feasible, and so flatter their "
+            "methods. Tests and ranks count them as worse than any run that found a feasible point."
         )
 
 
@@ -107,8 +107,7 @@ def warnings(scores: ObjectiveScores) -> Iterator[str]:
     if covers_space(scores.budgets[0], scores.objective.size, scores.objective.noisy) and scores.methods[1:]:
         yield (
             "The budget covers every possible point, so all methods end alike, and no number of seeds will "
-            "part "
-            "their final scores. Compare how soon they get there, or lower the budget."
+            "part their final scores. Compare how soon they get there, or lower the budget."
         )
     yield from _on_feasibility(scores)
     yield from reference.warnings(scores)

@@ -26,6 +26,12 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1].rstrip()}…"
 
 
+def abridged(text: str, width: int) -> str:
+    """As `shortened`, but it keeps the end too, in which the variants of a sweep differ."""
+    whole, tail = shortened(text, len(text)), width // 2
+    return whole if len(whole) <= width else shortened(whole, width - tail) + whole[-tail:]
+
+
 def number(value: float, digits: int = 3) -> str:
     """At least this many significant digits, and no exponent for everyday sizes."""
     if math.isnan(value):

@@ -40,14 +40,15 @@ def _on_traits(found: list[Trait]) -> Iterator[str]:
     changes, compared = [], []
     for name, (title, form) in TRAITS.items():
         places: dict[str, list[str]] = {}
-        for trait in found:
-            if trait.name == name and trait.problems >= FEWEST_WITH_TRAIT and trait.leader:
+        shared = [trait for trait in found if trait.name == name and trait.problems >= FEWEST_WITH_TRAIT]
+        for trait in shared:
+            if trait.leader:
                 places.setdefault(trait.leader, []).append(trait.value)
-        compared += [title] * (sum(map(len, places.values())) > 1)
+        compared += [title] * (len(shared) > 1 and all(trait.leader for trait in shared))
         if len(places) > 1:
             parts = (f"{quoted(leader)} {form.format(' or '.join(own))}" for leader, own in places.items())
             changes.append(f"{title} ({'; '.join(parts).replace('one outputs', 'one output')})")
     if changes:
         yield f"The best mean rank changes with {listed(changes)}, which no test has confirmed."
     elif compared:
-        yield f"The same method has the best mean rank whatever {listed(compared)}."
+        yield f"Among traits that problems share, the best mean rank does not change with {listed(compared)}."

@@ -217,11 +217,9 @@ def _rules(rules: Rules) -> Iterator[str]:
     if rules.sequential:
         yield (
             f"Seeds were added in rounds, with looks at {listed(list(map(str, rules.looks)))} seeds, and "
-            "each "
-            "comparison stopped once it was decided. P-values and intervals are repeated ones (Jennison and "
-            f"Turnbull 1989), from a boundary that is Pocock's (1977) up to {FLAT} seeds, and then rises to "
-            "allow "
-            f"for looks up to {LOOKS[-1]:,}."
+            "each comparison stopped once it was decided. P-values and intervals are repeated ones "
+            f"(Jennison and Turnbull 1989), from a boundary that is Pocock's (1977) up to {FLAT} seeds, and "
+            f"then rises to allow for looks up to {LOOKS[-1]:,}."
         )
     yield (
         "Two methods were called equal if the simultaneous 95% interval of their win rate lay within "

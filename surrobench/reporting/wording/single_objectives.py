@@ -37,6 +37,8 @@ def outright_winners(verdict: Verdict) -> str:
                 remarks.append(f"without {some_of(absent, 'method')}")
             aside = f" ({', '.join(remarks)})" if remarks else ""
             won.setdefault(winner, []).append(quoted(comparison.scores.objective.label) + aside)
+    if not won and (focus := verdict.rules.focus):
+        return f"On no single objective does {quoted(focus)} beat every other method."
     if not won:
         return "No single objective has an outright winner."
     counts = Counter({winner: len(labels) for winner, labels in won.items()})
@@ -45,7 +47,7 @@ def outright_winners(verdict: Verdict) -> str:
         + (listed(won[winner]) if count <= MOST_PLACES else counted(count, "objective"))
         for index, (winner, count) in enumerate(counts.most_common())
     ]
-    rest = len(verdict.comparisons) - counts.total()
+    rest = 0 if verdict.rules.focus else len(verdict.comparisons) - counts.total()
     undecided = {0: "", 1: " The other has no outright winner."}.get(rest)
     if undecided is None:
         undecided = f" The other {rest} have no outright winner."

@@ -33,8 +33,7 @@ def advice(report_data: ReportData) -> Iterator[str]:
     if _sizes(report_data):
         yield (
             "Seeds change where a search starts, and never the rows. To choose a surrogate for experiments "
-            "that "
-            "are still to be made, and to get the next ones, use `surrobench suggest`."
+            "that are still to be made, and to get the next ones, use `surrobench suggest`."
         )
 
 

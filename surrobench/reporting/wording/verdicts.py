@@ -82,12 +82,8 @@ def _findings(verdict: Verdict) -> str:
         return "There are too few seeds to name a winner."
     if _awaits_first_look(verdict.pooled or verdict.comparisons[0].final):
         return _TOO_SOON
-    if not verdict.names_a_winner and all_equal(found := decide(verdict)):
-        focus, count = verdict.rules.focus, len(verdict.comparisons)
-        place = quoted(verdict.comparisons[0].scores.objective.label)
-        who = f"{quoted(focus)} and each other method" if focus else "all the methods"
-        where = f"On {place}" if count == 1 else f"In final score over the {count} objectives"
-        return f"{where}, {who if found[1:] else by_name(found[0].pair)} are equal within the margin."
+    if says_equal(verdict):
+        return _equal(verdict)
     if len(verdict.comparisons) == 1:
         (only,) = verdict.comparisons
         if only.mean_regret:
@@ -101,6 +97,23 @@ def _findings(verdict: Verdict) -> str:
     if not verdict.tests:
         return _UNPAIRED
     return f"In final score {_overall(verdict)}."
+
+
+def says_equal(verdict: Verdict) -> bool:
+    return not (verdict.names_a_winner or has_too_few_seeds(verdict)) and all_equal(decide(verdict))
+
+
+def _equal(verdict: Verdict) -> str:
+    objectives, focus = [each.scores for each in verdict.comparisons], verdict.rules.focus
+    if any(on_coverage(objectives)) or any(len(scores.budgets) > 1 for scores in objectives):
+        return (
+            "Each pair that was tested is equal within the margin, on the objectives that both met and at "
+            "the smaller of their budgets."
+        )
+    found, place = decide(verdict), quoted(objectives[0].objective.label)
+    who = f"{quoted(focus)} and each other method" if focus else "all the methods"
+    where = f"In final score over the {len(objectives)} objectives" if objectives[1:] else f"On {place}"
+    return f"{where}, {who if found[1:] else by_name(found[0].pair)} are equal within the margin."
 
 
 def _overall(verdict: Verdict) -> str:
@@ -209,7 +222,7 @@ def _outcomes(verdict: Verdict) -> set[tuple[int, tuple[str, str]]]:
         for index, tests in enumerate(families)
         for test in tests
         if (outcome := test.outcome(study_wide=True))
-    }
+    } | {(-1, each.pair) for each in decide(verdict) if each.outcome == "equal"}
 
 
 def chances(verdict: Verdict, method: str) -> dict[str, Interval]:

@@ -68,7 +68,7 @@ class Forecaster:
         truth = truth_along(objective, line) if self._count and objective.cheap else None
         values = modelled(np.array([history.values[entry] for entry in told]), objective.transform)
         observed = [history.points[entry] for entry in told], values
-        return slice_notes(line, along, posterior.predict(line), truth, observed)
+        return slice_notes(space, line, along, posterior.predict(line), truth, observed)
 
     def _sample(self) -> Sample:
         key = self._count, self._identity or (id(self._objective), self._objective)

@@ -25,7 +25,8 @@ def line_through(space: Space, point: Point, along: str) -> list[Point]:
     unit = np.tile(space.to_unit(point), (RESOLUTION, 1))
     unit[:, list(space.parameters).index(along)] = np.linspace(0, 1, RESOLUTION)
     codes = space.codes_at(unit)
-    return list({each[along]: each for each in space.to_points(codes[space.inside(codes)])}.values())
+    codes = codes[space.feasible.met(codes, True)] if space.feasible else codes
+    return list({each[along]: each for each in space.to_points(codes)}.values())
 
 
 def truth_along(objective: Objective, line: list[Point]) -> np.ndarray:
@@ -40,6 +41,7 @@ def truth_along(objective: Objective, line: list[Point]) -> np.ndarray:
 
 
 def slice_notes(
+    space: Space,
     line: list[Point],
     along: str,
     moments: tuple[np.ndarray, np.ndarray],
@@ -51,6 +53,7 @@ def slice_notes(
     on_line = [row for row, point in enumerate(observed[0]) if all(point[k] == held[k] for k in held)]
     return {
         "input": along,
+        "log": getattr(space.parameters[along], "log", False),
         "x": [point[along] for point in line],
         "mean": _short(moments[0]),
         "variance": _short(moments[1]),

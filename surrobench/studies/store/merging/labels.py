@@ -13,7 +13,7 @@ from typing import Any
 from surrobench.core.errors import brief
 from surrobench.core.terminal import counted
 from surrobench.studies.plan.identity import run_hash
-from surrobench.studies.plan.rules import Display, Rules
+from surrobench.studies.plan.rules import LOOKS, Display, Rules
 from surrobench.studies.store.merging.conflicts import MergeConflicts
 from surrobench.studies.store.merging.rules import united_display, united_rules
 from surrobench.studies.store.outline import read_rules, read_seeds
@@ -115,7 +115,7 @@ def unite(layouts: Sequence[StudyLayout], name: str, conflicts: MergeConflicts) 
     counts: dict[str, int] = {}
     for entry in entries if rules.sequential else ():
         count = bisect.bisect(ordered, max(map(int, json.loads(entry.hashes))))
-        counts[entry.method] = max(count, counts.get(entry.method, 0))
+        counts[entry.method] = max(count, counts.get(entry.method, LOOKS[0]))
     display = united_display([layout.display for layout in ranked], [e.key for e in entries], conflicts.notes)
     united = StudyLayout(name, entries, ordered, rules, display, counts)
 

@@ -14,7 +14,10 @@ def united_rules(given: Sequence[Rules], methods: Collection[str], notes: list[s
     first = (sequential or given)[0]
     most = max((rules.most_seeds or 0 for rules in sequential), default=None)
     if sequential and len(sequential) < len(given):
-        notes.append(f"Some seeds were added until decided, so all are tested at the looks up to {most:,}.")
+        notes.append(
+            f"Some seeds were added until decided, so all are tested at the looks up to {most:,}. A look "
+            "waits for every method in an open comparison, so run the whole study into this folder."
+        )
     if any((rules.margin, rules.focus) != (first.margin, first.focus) for rules in given):
         focus = f'the focus "{first.focus}"' if first.focus else "no focus"
         notes.append(
