@@ -37,16 +37,14 @@ SWEEPS = 10
 
 
 def entrant(label: str) -> tuple[Entrant, list[Problem]]:
-    entry = dict(definition.reference_methods()[label])
-    kind, only = entry.pop("type"), entry.pop("only", None)
-    chosen = [problem for problem in definition.problems() if only is None or problem.label in only]
-    return Entrant.of(kind, entry | {"label": label}), chosen
+    only = definition.reference_methods()[label].get("only")
+    return Entrant.reference(label), [own for own in definition.problems() if not only or own.label in only]
 
 
 def run(labels: list[str], data: Path | None, tier: str) -> None:
     for label in labels or definition.reference_methods():
         (method, chosen), results = entrant(label), shipped().get(label, Results(label))
-        results.declined = method.declined(chosen, data)
+        results.declined = method.declined(chosen, data)[1]
         done = results.declined | results.problems
         missing = [p for p in chosen if p in definition.problems(tier) and p.label not in done]
         for family, own in itertools.groupby(missing, lambda problem: problem.family):

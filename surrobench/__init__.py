@@ -46,6 +46,7 @@ _HOMES = {
     "load": "reporting.frames",
     "merge": "commands.merge",
     "objective": "objectives",
+    "rank": "suites.public",
     "replay": "analyses.replay.replaying",
     "report": "commands.report",
     "retrain": "analyses.retrain.retraining",

@@ -26,6 +26,7 @@ from surrobench.objectives.architectures.networks import build_network
 from surrobench.objectives.base import Objective, Result
 from surrobench.reporting.frames import load, status
 from surrobench.reporting.public import figures, tables
+from surrobench.suites.public import rank
 from surrobench.surrogates import surrogate
 from surrobench.surrogates.array import ArraySurrogate
 from surrobench.surrogates.base import Posterior, Surrogate
@@ -71,6 +72,7 @@ __all__ = [
     "load",
     "merge",
     "objective",
+    "rank",
     "replay",
     "report",
     "retrain",

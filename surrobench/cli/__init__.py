@@ -13,6 +13,7 @@ from rich.console import Console
 import surrobench as sb
 from surrobench.cli import campaigns
 from surrobench.cli.merge import merge
+from surrobench.cli.rank import rank
 from surrobench.cli.replay import replay
 from surrobench.cli.retrain import retrain
 from surrobench.core.errors import InputError, SurrobenchError, brief, match, suggest
@@ -208,6 +209,7 @@ def space(
 
 
 app.command()(campaigns.suggest)
+app.command()(rank)
 app.command()(merge)
 app.command()(replay)
 app.command()(retrain)

@@ -40,9 +40,9 @@ def _section(
     yield Text.assemble(_text(scores.objective.label, "bold"), "  ", _text(notes.description(scores), "dim"))
     if statement := reference.statement(scores):
         yield _text(statement, "dim")
-    yield _table([final.final_row(scores, summary, narrow=True) for summary in scores.summaries])
+    yield table([final.final_row(scores, summary, narrow=True) for summary in scores.summaries])
     if (chosen := targets.get(scores.objective.label)) and (times := final.targets_table(scores, chosen)):
-        yield from (Text(), _text(times.caption, "dim"), _table(times.shown))
+        yield from (Text(), _text(times.caption, "dim"), table(times.shown))
     for method in scores.methods:
         if incidents := notes.incidents(method):
             yield _text(f"{method.label}: {', '.join(incidents)}", "yellow")
@@ -53,19 +53,19 @@ def _section(
     yield Text()
 
 
-def _table(rows: Sequence[Mapping[str, str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+def table(rows: Sequence[Mapping[str, str]]) -> Table:
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position, title in enumerate(rows[0]):
         fits = len(title) <= max(len(row[title]) for row in rows)
         # Folding, unlike rich's default, never cuts the end off a label or a number.
-        table.add_column(
+        made.add_column(
             title if fits else title.replace(" ", "\n"),
             justify="right" if position else "left",
             overflow="fold",
         )
     for row in rows:
-        table.add_row(*map(_text, row.values()))
-    return table
+        made.add_row(*map(_text, row.values()))
+    return made
 
 
 def _text(text: str, style: str = "") -> Text:

@@ -14,8 +14,8 @@ from surrobench.core import plugins
 from surrobench.core.errors import InputError, match, suggest
 from surrobench.objectives import OBJECTIVES
 from surrobench.studies.plan.file import read_study
-from surrobench.studies.plan.file.choices import RUN_KEYS
-from surrobench.suites.definition import Problem, study_of
+from surrobench.studies.plan.file.choices import RUN_KEYS, SCHEDULING
+from surrobench.suites.definition import Problem, reference_methods, study_of
 from surrobench.surrogates import SURROGATES
 
 
@@ -27,38 +27,41 @@ class Entrant:
     @classmethod
     def of(cls, method: str | type, settings: Mapping[str, Any]) -> "Entrant":
         """An acquisition runs with `gp`. `settings` are the class's own, and may have `loop` and `label`."""
-        if fixed := [
-            key for key in settings if match(key, [*RUN_KEYS, "seeds", "only"]) not in (None, "loop")
-        ]:
+        loop = settings.get("loop", {})
+        if not isinstance(loop, Mapping):
+            raise InputError("loop maps settings to values, as in loop.restarts=4.")
+        fixed = [key for key in settings if key != "loop" and match(key, [*RUN_KEYS, "seeds", "only"])]
+        if fixed := fixed + [key for key in loop if match(key, SCHEDULING)]:
             raise InputError(f"The suite fixes {fixed[0]}, so that all methods meet the same terms. Drop it.")
         section, name = _kind(method)
         own = {key: value for key, value in settings.items() if key not in ("loop", "label")}
-        entry = {"label": settings.get("label", name), "loop": settings.get("loop", {})}
+        entry = {"label": settings.get("label", name), "loop": loop}
         if section != "acquisitions":
             return cls(section, {"type": method, **own, **entry})
-        if not isinstance(entry["loop"], Mapping):
-            raise InputError("loop maps settings to values, as in loop.restarts=4.")
         rule = (
             {"acquisition": {"type": method, **own}}
             if name not in ACQUISITIONS.built_in
             else {"acquisition": name, **own}
         )
-        return cls("surrogates", {"type": "gp", **entry, "loop": {**entry["loop"], **rule}})
+        return cls("surrogates", {"type": "gp", **entry, "loop": {**loop, **rule}})
+
+    @classmethod
+    def reference(cls, label: str) -> "Entrant":
+        entry = {key: value for key, value in reference_methods()[label].items() if key != "only"}
+        return cls.of(entry.pop("type"), entry | {"label": label})
 
     def study(self, problems: Sequence[Problem], data: Path | None) -> dict[str, Any]:
         return study_of(self.section, self.entry, problems, data)
 
-    def declined(self, problems: Sequence[Problem], data: Path | None) -> dict[str, str]:
-        """Why it cannot run, by the problem's label. A missing file or package raises, as a mistake does."""
+    def declined(self, problems: Sequence[Problem], data: Path | None) -> tuple[str, dict[str, str]]:
+        """Its label, and why it declines each problem. A missing file or package raises InputError."""
         for problem in problems:
             OBJECTIVES.recipe(problem.type, problem.settings_for(data)).build().prepare()
         reasons: dict[str, str] = {}
-        if (
-            len({group.method for group in read_study(self.study(problems, data), declined=reasons).groups})
-            > 1
-        ):
+        labels = {group.method for group in read_study(self.study(problems, data), declined=reasons).groups}
+        if len(labels) > 1:
             raise InputError("One method is ranked at a time. Drop the sweep, and rank each variant.")
-        return reasons
+        return next(iter(labels), str(self.entry["label"])), reasons
 
 
 def _kind(method: str | type) -> tuple[str, str]:

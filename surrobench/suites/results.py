@@ -1,6 +1,7 @@
 """One method's results on the suite, in the compact form in which they are shipped."""
 
 import functools
+import itertools
 import json
 import platform
 from collections.abc import Sequence
@@ -47,6 +48,10 @@ class Results:
     of `state`, the counts, the costs in CPU seconds and `trace`. A trace has each evaluation at which the
     best value changed, followed by that value."""
 
+    @classmethod
+    def read(cls, path: Path) -> "Results":
+        return cls(**json.loads(path.read_bytes()))
+
     def add(self, folder: Path, processor: str | None) -> None:
         """Take in a results folder's runs of one method."""
         with database.reading(folder) as connection:
@@ -64,6 +69,20 @@ class Results:
                     "trace": list(map(_trace, method.best)),
                 }
 
+    def incidents(self, problems: Sequence[Problem]) -> dict[str, int]:
+        own = [self.problems[problem.label] for problem in problems]
+        failed = sum(state not in ("done", "exhausted") for each in own for state in each["state"])
+        return {"failed_runs": failed} | {name: sum(sum(each[name]) for each in own) for name in _COUNTS[1:]}
+
+    def step_seconds(self, problem: Problem) -> float:
+        """The CPU time in which it proposes a batch, as a median over the seeds."""
+        steps = (problem.terms["budget"] - problem.terms["initial"]) / problem.terms["batch"]
+        return float(np.median(self.problems[problem.label]["method_seconds"])) / steps
+
+    def processors(self, problems: Sequence[Problem]) -> set[str]:
+        places = (place for problem in problems for place in self.problems[problem.label]["machines"])
+        return {self.machines[place]["processor"] for place in places}
+
     def text(self) -> str:
         """JSON with a line for each problem, so that a change to one shows alone."""
         head = json.dumps({key: value for key, value in asdict(self).items() if key != "problems"})
@@ -77,13 +96,14 @@ class Results:
         write_whole(REFERENCES / f"{self.label}.json", self.text().encode())
 
     def scores(self, problem: Problem, number: int) -> MethodScores:
+        """A run that failed keeps the best that it had, so that failing gains nothing."""
         own, budget = self.problems[problem.label], problem.terms["budget"]
         best = np.full((len(own["trace"]), budget), np.nan)
         for row, trace in zip(best, own["trace"], strict=True):
             for evaluation, value in zip(trace[::2], trace[1::2], strict=True):
                 row[evaluation - 1 :] = value
-        columns = {name: own[name] for name in ("state", *_COUNTS)} | dict.fromkeys(SECONDS, np.nan)
-        runs = pd.DataFrame({"seed": range(len(best)), "cause": None} | columns)
+        columns = {name: own[name] for name in _COUNTS} | dict.fromkeys(SECONDS, np.nan)
+        runs = pd.DataFrame({"seed": range(len(best)), "state": "done", "cause": None} | columns)
         details = problem.terms | {"space": problem.frozen["space"], "clock": "rounds", "swept": {}}
         details |= {"kind": "surrogate" if self.kind == "surrogate" else "baseline", "type": self.label}
         group = StoredGroup(
@@ -106,14 +126,14 @@ def _trace(best: np.ndarray) -> list[float]:
 
 def shipped() -> dict[str, Results]:
     paths = (REFERENCES / f"{label}.json" for label in reference_methods())
-    return {path.stem: Results(**json.loads(path.read_bytes())) for path in paths if path.is_file()}
+    return {path.stem: Results.read(path) for path in paths if path.is_file()}
 
 
 def scores_on(problems: Sequence[Problem], methods: Sequence[Results]) -> list[ObjectiveScores]:
-    """The scores on each problem that some method ran on. A group's number is its problem's position."""
-    found = []
-    for number, problem in enumerate(problems):
-        if own := tuple(each.scores(problem, number) for each in methods if problem.label in each.problems):
+    """The scores on each problem that some method ran on."""
+    found, numbers = [], itertools.count()
+    for problem in problems:
+        if own := tuple(m.scores(problem, next(numbers)) for m in methods if problem.label in m.problems):
             frozen = problem.frozen
             objective = stored_objective(problem.label, frozen["facts"], [method.group for method in own])
             corner = objective.reference_point

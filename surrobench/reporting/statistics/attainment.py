@@ -2,12 +2,19 @@
 
 import numpy as np
 
-from surrobench.reporting.statistics.gaps import measure_gap
+from surrobench.reporting.statistics.gaps import Gap, measure_gap
 from surrobench.reporting.statistics.ranks import Ranking
 
 TARGETS = np.logspace(-5, 0, 51)
 """Normalised regrets, ten to a decade."""
 _POINTS = 200
+
+
+def share_reached(gap: Gap, best: np.ndarray) -> np.ndarray:
+    """The share of the targets that each value reaches. Larger values are better, and NaN reaches none."""
+    return np.where(
+        np.isnan(best), 0, 1 - np.searchsorted(TARGETS, gap.normalised_regret(best)) / len(TARGETS)
+    )
 
 
 def shares_reached(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
@@ -24,7 +31,6 @@ def shares_reached(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
         for method in stratum.methods:
             best = np.fmax.accumulate(sign * method.best[stratum.seeds, :last], axis=1)
             best = best[:, np.minimum(evaluations, best.shape[1]) - 1]
-            missed = np.searchsorted(TARGETS, gap.normalised_regret(best))
-            own.append(np.where(np.isnan(best), 0, 1 - missed / len(TARGETS)).mean(axis=0))
+            own.append(share_reached(gap, best).mean(axis=0))
         shares.append(own)
     return evaluations, np.mean(shares, axis=0)

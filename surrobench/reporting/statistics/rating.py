@@ -31,8 +31,13 @@ class Ratings:
     """From the highest. It has only those that a chain of games joins to the anchor."""
 
 
-def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Ratings | None:
-    """The intervals are of each rating less the mean of all, so the anchor's doubt is not in every one."""
+def rate(
+    objectives: Sequence[ObjectiveScores], sequential: bool = False, guest: str | None = None
+) -> Ratings | None:
+    """The intervals are of each rating less the mean of all, so the anchor's doubt is not in every one.
+
+    A `guest` is rated against the others' ratings, and moves none of them.
+    """
     games = [
         (scores, test)
         for scores in objectives
@@ -44,13 +49,15 @@ def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Rat
     kinds = {group.method: group.kind for group in groups if group.method in played}
     if not kinds:
         return None
-    anchor = min(kinds, key=lambda label: kinds[label] != "baseline")
+    anchor = min(kinds, key=lambda label: (label == guest, kinds[label] != "baseline"))
     joined = {anchor}
     for _ in kinds:
         joined |= {label for _, t in games if {t.a, t.b} & joined for label in (t.a, t.b)}
-    labels, games = [label for label in kinds if label in joined], [g for g in games if g[1].a in joined]
+    labels = sorted((label for label in kinds if label in joined), key=lambda label: label == guest)
+    games, hosts = [game for game in games if game[1].a in joined], len(labels) - (guest in joined)
     seeds = {scores: max(t.pairs for s, t in games if s is scores) for scores in dict(games)}
     prior = _prior_wins(len(labels))
+    prior[:, :hosts, :hosts] = _prior_wins(hosts)
 
     def strengths(rows: slice) -> np.ndarray:
         wins = np.zeros((len(range(bootstrap.RESAMPLES + 1)[rows]), len(labels), len(labels)))
@@ -60,7 +67,11 @@ def rate(objectives: Sequence[ObjectiveScores], sequential: bool = False) -> Rat
             a, b = labels.index(test.a), labels.index(test.b)
             wins[:, a, b] += weights @ test.shares
             wins[:, b, a] += weights @ (1 - test.shares)
-        return bradley_terry(wins + prior[rows] * len(seeds) / sum(seeds.values()))
+        wins += prior[rows] * len(seeds) / sum(seeds.values())
+        fitted = bradley_terry(wins[:, :hosts, :hosts])
+        if hosts == len(labels):
+            return fitted
+        return np.column_stack([fitted, _against(fitted, wins[:, -1, :-1], wins[:, :-1, -1])])
 
     chunks = (slice(start, start + _CHUNK) for start in range(0, bootstrap.RESAMPLES + 1, _CHUNK))
     points = POINTS * np.concatenate([strengths(rows) for rows in chunks])
@@ -76,10 +87,19 @@ def _prior_wins(methods: int) -> np.ndarray:
     In the resamples, most of it is drawn from Jeffreys's prior. Otherwise a method that lost every game
     would have a rating without any doubt.
     """
-    share = 0.5 / (methods - 1)
+    share = 0.5 / max(methods - 1, 1)
     drawn = np.random.default_rng(0).gamma(share, size=(bootstrap.RESAMPLES + 1, methods, methods))
     drawn[0] = share
     return (0.2 * share + 0.8 * drawn) * (1 - np.eye(methods))
+
+
+def _against(rivals: np.ndarray, won: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """For each fit, the log strength at which these rivals would be beaten so often, by bisection."""
+    strength = np.zeros(len(rivals))
+    for step in 32 / 2 ** np.arange(40):
+        expected = (won + lost) / (1 + np.exp(rivals - strength[:, None]))
+        strength += step * np.sign((won - expected).sum(axis=1))
+    return strength
 
 
 def bradley_terry(wins: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def assign(
     return root
 
 
-def read_settings(assignments: Sequence[str]) -> dict[str, Any]:
+def read_settings(assignments: Sequence[str] | Mapping[str, Any]) -> dict[str, Any]:
     """A class's settings, from `KEY=VALUE` texts. A value is YAML, and dots in a key nest."""
     with gathered() as mistakes:
         return assign(Node({}, "--set"), assignments, Path.cwd(), mistakes).plain()
