@@ -15,7 +15,7 @@ import numpy as np
 import torch
 
 import surrobench as sb
-from surrobench.analyses.retrain.references import read_term
+from surrobench.objectives.architectures.networks.references import read_term
 from surrobench.objectives.architectures.task import Data, Split, Task
 from surrobench.objectives.architectures.training.batches import Images
 from surrobench.objectives.architectures.training.checkpoints import Checkpoint

@@ -243,7 +243,8 @@ def _method(given: Any, protocol: str, space: SearchSpace) -> Surrogate | AnyBas
         baseline = BASELINES.recipe(given, {}, protocol).build()
         if baseline.needs_proxy:
             raise InputError(
-                f"{given} needs an objective's proxy, which an Optimizer lacks. Run it in a study."
+                f"{given} needs an objective's proxy or its networks, which an Optimizer lacks. Run it in a "
+                "study."
             )
         return baseline
     surrogate = given if isinstance(given, Surrogate) else SURROGATES.recipe(given, {}, protocol).build()

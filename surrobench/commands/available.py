@@ -1,5 +1,6 @@
 """What exists: objectives, surrogates, baselines, the loop's settings, grammars and the shipped studies."""
 
+import functools
 import inspect
 import itertools
 from collections.abc import Mapping
@@ -12,6 +13,9 @@ from surrobench.bo_loop.settings import LoopSettings
 from surrobench.core.errors import InputError
 from surrobench.core.settings import REQUIRED, Setting, settings_of
 from surrobench.nas_spaces import GRAMMARS, built_in_file
+from surrobench.nas_spaces.language.statements import read_statements
+from surrobench.objectives.architectures.datasets import describe
+from surrobench.objectives.architectures.networks.kinds import KINDS
 from surrobench.studies.plan import REGISTRIES
 from surrobench.studies.plan.file import shipped_studies
 
@@ -35,7 +39,9 @@ def available() -> pd.DataFrame:
         for name in registry.names():
             try:
                 cls = registry.find(name, Path.cwd())[1]
-                rows.append(_row(kind, name, _summary(cls), registry.settings(cls)))
+                rows.append(row := _row(kind, name, _summary(cls), registry.settings(cls)))
+                if reads := getattr(cls, "network_inputs", None):
+                    row["choices"]["grammar"] = [own for own in GRAMMARS if _reads(own) in reads]
             except InputError as error:  # one broken installed plug-in must not hide the rest
                 rows.append(_row(kind, name, f"Cannot be loaded: {error}", {}))
     rows.append(
@@ -43,10 +49,18 @@ def available() -> pd.DataFrame:
     )
     for name in GRAMMARS:
         heading = itertools.takewhile(bool, built_in_file(name).read_text(encoding="utf-8").splitlines())
-        rows.append(_row("grammar", name, " ".join(line.lstrip("# ") for line in heading), {}))
+        limit = [] if _reads(name) else ["It builds no network, so it needs an objective of your own."]
+        rows.append(_row("grammar", name, " ".join([*(line.lstrip("# ") for line in heading), *limit]), {}))
     for name, path in shipped_studies().items():
         rows.append(_row("study", name, path.read_text(encoding="utf-8").splitlines()[0].lstrip("# "), {}))
     return pd.DataFrame(rows)
+
+
+@functools.cache
+def _reads(grammar: str) -> str | None:
+    """The kind of data that a built-in grammar's networks read, if it has networks."""
+    kind = KINDS.get(read_statements(grammar, built_in_file(grammar).read_text(encoding="utf-8")).network)
+    return describe(kind.dataset).kind if kind else None
 
 
 def _summary(cls: type) -> str:

@@ -121,11 +121,17 @@ def _stored_counts(schedule: Schedule, started: Collection[str]) -> dict[str, in
 
 
 def _looks(writer: Writer, schedule: Schedule) -> "Looks":
+    from surrobench.reporting.statistics.arms import regrouped
     from surrobench.reporting.statistics.looks import take_looks
     from surrobench.reporting.statistics.reading import read_scores
 
     stored, rules = read_outline(writer.connection).objectives, schedule.study.rules
-    return take_looks([read_scores(writer.connection, each, explained=False) for each in stored], rules)
+    read = [read_scores(writer.connection, each, explained=False) for each in stored]
+    looks, wanted, waiting = take_looks(regrouped(read, rules.compare), rules), dict[str, int](), set()
+    for (_, method), (_, arm) in schedule.study.shown().items():  # A method's arms all have its seeds.
+        wanted[method] = max(looks.wanted[arm], wanted.get(method, 0))
+        waiting |= {method} if arm in looks.waiting else set()
+    return replace(looks, wanted=wanted, waiting=frozenset(waiting))
 
 
 def record(writer: Writer, schedule: Schedule) -> None:
@@ -134,7 +140,7 @@ def record(writer: Writer, schedule: Schedule) -> None:
     if study.rules.sequential:
         taken = _looks(writer, schedule).taken
         found = {seeds: [[*d.pair, d.outcome, d.winner] for d in own] for seeds, own in taken.items()}
-    elif len({group.method for group in study.groups}) > 1:
+    elif len({arm for _, arm in study.shown().values()}) > 1:
         found = {len(study.seeds): []}
     with writer.transaction() as connection:
         record_looks(connection, study.rules, found)

@@ -195,7 +195,7 @@ def _notices(study: Study, whole: bool) -> Iterator[str]:
                 f"{label}, so every method will end on the same best value. Lower the budget to compare "
                 "final scores."
             )
-    labels = [*study.objectives, *dict.fromkeys(group.method for group in study.groups)]
+    labels = list(dict.fromkeys(label for pair in study.shown().values() for label in pair))
     yield from (f"Warning: display: {stray}" for stray in study.display.strays(labels) if whole)
 
 

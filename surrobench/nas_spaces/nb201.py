@@ -3,6 +3,7 @@
 import re
 
 from surrobench.core.errors import InputError, brief
+from surrobench.nas_spaces.term import Term
 
 OPERATIONS = {
     "none": "zero",
@@ -11,6 +12,7 @@ OPERATIONS = {
     "nor_conv_3x3": "conv3x3",
     "avg_pool_3x3": "avg_pool",
 }
+OPENING = re.compile(r"\s*\|")
 _CELL = re.compile(r"\|X~0\|\+\|X~0\|X~1\|\+\|X~0\|X~1\|X~2\|".replace("X", f"({'|'.join(OPERATIONS)})"))
 
 
@@ -22,3 +24,10 @@ def from_official(text: str) -> str:
             f"from: {', '.join(OPERATIONS)}."
         )
     return f"Cell({', '.join(OPERATIONS[name] for name in found.groups())})"
+
+
+def to_official(term: Term) -> str | None:
+    names = {ours: theirs for theirs, ours in OPERATIONS.items()}
+    if term.symbol != "Cell" or len(term.arguments) != 6 or not set(term.arguments) <= set(names):
+        return None
+    return "|{}~0|+|{}~0|{}~1|+|{}~0|{}~1|{}~2|".format(*(names[own] for own in term.arguments))

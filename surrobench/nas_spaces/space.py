@@ -11,6 +11,7 @@ from surrobench.core.space import Codes, EncodingName, Point, SearchSpace
 from surrobench.core.space.parameters import Parameter
 from surrobench.core.space.pool import Pool
 from surrobench.core.space.vector import Space
+from surrobench.nas_spaces import genotypes, nb201
 from surrobench.nas_spaces.counting import TermCounter
 from surrobench.nas_spaces.deriving import Deriver
 from surrobench.nas_spaces.encodings import Encoder
@@ -19,7 +20,6 @@ from surrobench.nas_spaces.graphs.builder import Graph, GraphBuilder, Operation
 from surrobench.nas_spaces.language.checks import check_rules, reachable
 from surrobench.nas_spaces.language.resolving import resolve
 from surrobench.nas_spaces.language.statements import read_statements
-from surrobench.nas_spaces.nb201 import from_official
 from surrobench.nas_spaces.notation import Source
 from surrobench.nas_spaces.term import Term, read_term, write_term
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ENCODING: EncodingName = "wl"
 REMEMBERED_TERMS = 2048
+_NOTATIONS = {"nb201": nb201, "darts": genotypes}
 
 
 class Grammar(SearchSpace):
@@ -72,6 +73,8 @@ class Grammar(SearchSpace):
         self.unused = [name for name in statements.rules if name not in passed]
         """Nonterminals that no term passes through."""
         self.graphs = GraphBuilder(self.rules)
+        ordered = sorted({name.symbol for name in statements.ordered})
+        self.ordered_graphs = GraphBuilder(self.rules, ordered) if ordered else self.graphs
         self.encoding = _read_encoding(encoding)
         self._aliases, self._default_parts = statements.aliases, self.counter.numbered(0)
         self._remembered: dict[str, tuple[Term, Genome]] = {}
@@ -112,8 +115,9 @@ class Grammar(SearchSpace):
             )
         if known := self._remembered.get(given):
             return known
-        official = self.network == "nb201" and given.lstrip().startswith("|")
-        source = Source("The term", from_official(given) if official else str(given))
+        notation = _NOTATIONS.get(self.network)
+        official = notation and notation.OPENING.match(given)
+        source = Source("The term", notation.from_official(given) if notation and official else str(given))
         written = read_term(source)
         parts = Deriver(self.rules, self._aliases, source, self._default_parts).parts(written)
         if self.hyperparameters is None:
@@ -137,6 +141,25 @@ class Grammar(SearchSpace):
             del self._remembered[next(iter(self._remembered))]
         self._remembered[term] = term, genome
         return term, genome
+
+    def official(self, term: Point) -> str:
+        """Write a term as its own field does. Wherever a term is accepted, so is this text.
+
+        Args:
+            term: A term of `nb201` or `darts`.
+
+        Returns:
+            NAS-Bench-201's architecture string, or a DARTS genotype. Neither has the hyperparameters.
+
+        Raises:
+            InputError: If the term has no such notation.
+        """
+        point, notation = self.point(term), _NOTATIONS.get(self.network)
+        if not (text := notation and notation.to_official(point)):
+            raise InputError(
+                f"Only the cells of nb201 and darts have an official notation, and {brief(point)} is none."
+            )
+        return text
 
     def to_codes(self, points: list[Point]) -> Codes:
         return as_codes([self._read(point)[1] for point in points])

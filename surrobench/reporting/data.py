@@ -7,6 +7,7 @@ from pathlib import Path
 
 from surrobench.reporting.display import Names, Order, displayed, read_display
 from surrobench.reporting.drawing.styles import Style, assign_styles
+from surrobench.reporting.statistics.arms import regrouped
 from surrobench.reporting.statistics.comparisons import PairwiseTest
 from surrobench.reporting.statistics.decisions import Decision, decide
 from surrobench.reporting.statistics.gaps import Targets, read_targets
@@ -95,14 +96,15 @@ def read_report_data(
 ) -> ReportData:
     with database.reading(folder) as connection:
         outline = read_outline(connection)
-        labels = [objective.label for objective in outline.objectives]
-        methods = dict.fromkeys(label for objective in outline.objectives for label in objective.kinds)
+        read = regrouped([read_scores(connection, own) for own in outline.objectives], outline.rules.compare)
+        labels = [scores.objective.label for scores in read]
+        methods = dict.fromkeys(method.label for scores in read for method in scores.methods)
         display = read_display(names, order, [*labels, *methods]).over(outline.display)
         chosen = {display.name(label): own for label, own in read_targets(targets, labels).items()}
         rules = outline.rules
         return ReportData(
             outline.name,
-            displayed([read_scores(connection, objective) for objective in outline.objectives], display),
+            displayed(read, display),
             read_provenance(connection),
             chosen,
             read_incidents(connection),

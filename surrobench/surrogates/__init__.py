@@ -31,6 +31,7 @@ SURROGATES = Registry(
         "pfn": "surrobench.surrogates.pfn:PretrainedTransformer",
         "wl": "surrobench.surrogates.graphs.wl:WL",
         "hwl": "surrobench.surrogates.graphs.wl:HierarchicalWL",
+        "gnn": "surrobench.surrogates.graphs.gnn:GraphNetwork",
         "nasbot": "surrobench.surrogates.graphs.nasbot:NASBOT",
         "botorch": "surrobench.surrogates.botorch_adapter:BoTorchModel",
     },

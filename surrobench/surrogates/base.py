@@ -183,6 +183,12 @@ def under_exact_bounds(surrogate: Surrogate) -> Surrogate:
     return surrogate
 
 
+@functools.singledispatch
+def idle_settings(surrogate: Surrogate, space: Any) -> dict[str, Any]:
+    """Added settings that change nothing on this space, at the values that stored runs had."""
+    return {}
+
+
 def check_is_space(space: object) -> None:
     if not isinstance(space, SearchSpace):
         raise InputError(f"Expected a space, such as sb.Space or an objective's .space; got {brief(space)}.")

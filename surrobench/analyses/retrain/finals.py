@@ -5,10 +5,13 @@ import io
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
 
+from surrobench.analyses.retrain.exporting import FACTS, exported
+from surrobench.core.errors import InputError
 from surrobench.core.files import file_digest, write_whole
 from surrobench.objectives.architectures import networks
 from surrobench.objectives.architectures.training.cache import Record, cached_record
@@ -27,15 +30,37 @@ class FinalTraining:
 
     def describe(self) -> None:
         """Write the term, its drawing, and what it takes to build its network and to feed it."""
-        config, data, drawing = self._trainer.config, self._trainer.data, io.BytesIO()
+        config, drawing = self._trainer.config, io.BytesIO()
         config.space.draw(self._term).savefig(drawing, format="svg")
         size = config.preset.bare_size.given()
         arguments = {"dataset": config.dataset, "resolution": config.preset.resolution, **size}
-        facts = {"term": self._term, "arguments": arguments, "mean": data.mean, "std": data.std}
+        facts = self._facts() | {"arguments": arguments}
         self.folder.mkdir(parents=True, exist_ok=True)
         write_whole(self.folder / "term.txt", f"{self._term}\n".encode())
         write_whole(self.folder / "drawing.svg", drawing.getvalue())
-        write_whole(self.folder / "network.json", json.dumps(facts, indent=1, default=str).encode())
+        write_whole(self.folder / FACTS, json.dumps(facts, indent=1, default=str).encode())
+
+    def _facts(self) -> dict[str, Any]:
+        """What a user of the network needs, with no path in it."""
+        space, data = self._trainer.config.space, self._trainer.data
+        facts = {"term": self._term, "grammar": space.source, "class_names": data.class_names}
+        with contextlib.suppress(InputError):
+            facts["official"] = space.official(self._term)
+        return facts | {"input_shape": data.task.shape, "mean": data.mean, "std": data.std}
+
+    def export(self, seed: int) -> str | None:
+        """Write the trained network for plain PyTorch, unless it is there. Return the cause if that fails."""
+        weights, path = (self.folder / f"seed-{seed}.{ending}" for ending in ("safetensors", "pt2"))
+        if path.exists():
+            return None
+        network = self._plain()
+        network.load_state_dict(safetensors.torch.load_file(weights))
+        try:
+            content = exported(network, self._trainer.data.task, self._facts())
+        except Exception as error:  # A user's primitive may do what cannot be traced.
+            return cause_of(error).splitlines()[0]
+        write_whole(path, content)
+        return None
 
     def result(self, seed: int, tick: Callable[[int, int], None]) -> Record:
         """The training's record, which has a `cause` if it failed. Only what is missing is done."""
@@ -46,6 +71,7 @@ class FinalTraining:
             record, network = trainer.train(self._term, seed, checkpoint, tick)
             if "cause" in record:
                 return record
+            weights.with_suffix(".pt2").unlink(missing_ok=True)
             write_whole(weights, safetensors.torch.save(self._weights(network)))
             return record | {"weights": file_digest(weights)}
 
@@ -66,8 +92,10 @@ class FinalTraining:
 
     def _weights(self, network: torch.nn.Module) -> dict[str, torch.Tensor]:
         """Select the weights of the network that `build_network` gives, without those only for training."""
-        config, state = self._trainer.config, network.state_dict()
-        size = config.preset.bare_size
+        state = network.state_dict()
+        return detached({name: state[name] for name in self._plain().state_dict()})
+
+    def _plain(self) -> torch.nn.Module:
+        config, task = self._trainer.config, self._trainer.data.task
         with self._trainer.device.own_randomness():
-            plain = networks.build(config.space, self._term, self._trainer.data.task, size, config.primitives)
-        return detached({name: state[name] for name in plain.state_dict()})
+            return networks.build(config.space, self._term, task, config.preset.bare_size, config.primitives)

@@ -11,11 +11,11 @@ from rich.console import Console
 from rich.status import Status
 
 from surrobench.analyses.retrain import searches, tables
-from surrobench.analyses.retrain.references import REFERENCES, read_term
 from surrobench.analyses.retrain.searches import RetrainCandidate, Search
 from surrobench.core.errors import InputError, brief, match, suggest
 from surrobench.core.terminal import counted, duration, plain, say
 from surrobench.objectives import OBJECTIVES
+from surrobench.objectives.architectures.networks.references import REFERENCES, read_term
 from surrobench.objectives.architectures.training.objective import Train
 from surrobench.objectives.architectures.training.presets import FINAL
 from surrobench.studies.arguments import read_count, results_folder, results_named
@@ -47,8 +47,8 @@ def retrain(
 ) -> pd.DataFrame:
     """Train architectures on the final training set, several times each, and score them on the test split.
 
-    The table, the weights and the drawings go to `retrain/` in the results folder, and the same call again
-    does only what is missing. It needs PyTorch.
+    The table, the drawings, the weights and a model for plain PyTorch go to `retrain/` in the results folder,
+    and the same call again does only what is missing. It needs PyTorch.
 
     Args:
         source: A results folder, or a study as `run` takes one. It must have an objective of type `train`.
@@ -99,6 +99,14 @@ def retrain(
     console, rows = Console(stderr=True, quiet=quiet), []
     for label, (_, built) in plans.items():
         if candidates[label]:
+            if built.shrinks:
+                side = built.config.preset.resolution
+                say(
+                    console,
+                    f"Warning: the final models of {label} keep the small preset, and so take images of "
+                    f"only {side} × {side} pixels. For larger ones, add --final resolution=SIDE. To train "
+                    "on all the images at their own size, add --final preset=cifar10.",
+                )
             rows += _train(
                 label, built.trainer(final=True), candidates[label], seeds, folder / "retrain", console
             )
@@ -210,6 +218,9 @@ def _train(
                 f"{title}: "
                 + (record.get("cause") or f"{record['value']:.4g}, in {duration(record['seconds'])}"),
             )
+            if "cause" not in record and (cause := final.export(seed)):
+                records[-1] = record | {"export_cause": cause}
+                say(console, f"Warning: its weights are saved, but torch.export failed: {cause}")
         measure = "loss" if data.task.kind == "characters" else "error (%)"
         rows.append(tables.Row(label, candidate, measure, final.folder.name, records))
     return rows

@@ -12,6 +12,7 @@ from surrobench.objectives.architectures.training.cache import Record
 from surrobench.reporting.frames import write_csv
 
 _OF_TRAINING = ["value", "seconds", "epochs", "device", "precision", "checkpoint", "cause", "gradient_check"]
+_OF_TRAINING += ["export_cause"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def publish(rows: list[Row], folder: Path, console: Console) -> pd.DataFrame:
         say(console, f"\n{objective}")
         header = ["Architecture", "Validation", f"Test {measure}", "Seeds", "Parameters", "Folder"]
         console.print(table(header, map(_cells, part.to_dict("records"))))
-    say(console, f"\nMean ± standard deviation over seeds. Tables, weights and drawings: {folder}")
+    say(console, f"\nMean ± standard deviation over seeds. Tables, models and drawings: {folder}")
     return summary
 
 

@@ -16,6 +16,7 @@ BASELINES = Registry(
         "evolution": "surrobench.bo_loop.baselines.sampling:Evolution",
         "area": "surrobench.bo_loop.baselines.sampling:AssistedEvolution",
         "naswot": "surrobench.bo_loop.baselines.sampling:BestByProxy",
+        "darts": "surrobench.bo_loop.baselines.sampling:DARTS",
         "sobol": "surrobench.bo_loop.baselines.sampling:Sobol",
         "tpe": "surrobench.bo_loop.baselines.tpe:TPE",
         "optuna_gp": "surrobench.bo_loop.baselines.optuna_gp:OptunaGP",

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,8 @@ from surrobench.bo_loop.history import History
 from surrobench.core.diagnostics import Rescue
 from surrobench.core.errors import NumericalError
 from surrobench.core.outputs import read_value
+from surrobench.core.seeds import draw_seed
+from surrobench.core.settings import Positive
 from surrobench.core.space import Point
 from surrobench.surrogates.memory import DataSize
 from surrobench.surrogates.time_hints import StepTime, step_time
@@ -119,6 +121,12 @@ def _ranks(history: History, entries: list[int]) -> np.ndarray:
 @dataclass(kw_only=True)
 class _WithProxy(SamplingRule):
     needs_proxy: ClassVar[bool] = True
+    hook: ClassVar[str] = "proxy"
+    """The objective's method that it calls."""
+    lacking: ClassVar[str] = (
+        "ranks networks by a zero-cost proxy, which {} does not have. Use an objective that has one, such as "
+        "train, or give yours the method proxy(point, seed=0)."
+    )
 
     def bind(self, proxy: Callable[..., float], seed: int) -> None:
         """`proxy(point, seed=0)` is higher for a more promising point. `seed` is the run's."""
@@ -178,6 +186,37 @@ class BestByProxy(_WithProxy):
 
     def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point:
         return self._ranked([history.random_allowed(rng) for _ in range(self.candidates)], rescues)[0]
+
+
+@dataclass(kw_only=True)
+class DARTS(_WithProxy):
+    """First-order DARTS (Liu et al. 2019): each point is the cell that one search with shared weights picks.
+
+    It needs the objective `train` on the grammar `nb201`. With `initial: 0` and `budget: 1` it is the
+    published method. Its cost is the step's search time.
+
+    Args:
+        epochs: The length of the search. Null is the length of the objective's training.
+        architecture_rate: Adam's rate for the operations' logits.
+    """
+
+    epochs: Size | None = None
+    architecture_rate: Positive = 3e-4
+
+    hook: ClassVar[str] = "one_shot"
+    lacking: ClassVar[str] = (
+        "trains a network with shared weights, which {} cannot build. Use {{type: train, grammar: nb201}}."
+    )
+
+    def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point:
+        cells: Any = self._proxy(draw_seed(rng), self.epochs, self.architecture_rate)
+        return next(cell for cell in map(history.space.point, cells) if history.allows(cell))
+
+
+@step_time.register
+def _darts_time(baseline: DARTS, data: DataSize) -> StepTime:
+    """Measured at the small preset, in units of a proxy's score."""
+    return StepTime(proxy_scores=100)
 
 
 @step_time.register

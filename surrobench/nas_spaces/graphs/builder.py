@@ -2,7 +2,7 @@
 
 import functools
 import graphlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -46,8 +46,8 @@ class Operation(NamedTuple):
 class GraphBuilder:
     """Builds graphs and their features from derivations whose shared variables have been substituted."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules, self.templates = rules, Templates(rules)
+    def __init__(self, rules: Rules, ordered: Collection[str] = ()) -> None:
+        self._rules, self.templates = rules, Templates(rules, ordered)
         start = rules.nonterminals[rules.parts[0].nonterminal].productions[0]
         self._separate = start.operator if start.operator and start.operator.kind == "separate" else None
         self.parts = tuple(edge.label for edge in self._separate.edges) if self._separate else ("",)
@@ -93,12 +93,17 @@ class GraphBuilder:
         """Label counts for at least `rounds` rounds. Later rounds are costly, and most fits need none."""
         return self._counts[USUAL_ROUNDS if rounds <= USUAL_ROUNDS else MAX_ROUNDS](derivations)
 
-    def _count(self, rounds: int, derivations: list[str]) -> list[Counts]:
+    def labelled(self, derivations: Sequence[str]) -> list[LabelledGraphs]:
+        """The graphs of all these terms, for each view."""
         expansions, graphs = self._expand(derivations), list[LabelledGraphs]()
         for view in self.views:
             graphs.append(
                 LabelledGraphs(expansions[view.part], view.level, graphs[-1] if view.level else None)
             )
+        return graphs
+
+    def _count(self, rounds: int, derivations: list[str]) -> list[Counts]:
+        graphs = self.labelled(derivations)
         return count_labels(graphs, self.views, self.templates.hashes, len(derivations), rounds)
 
     def _profiles(self, derivations: list[str]) -> list[Profile]:

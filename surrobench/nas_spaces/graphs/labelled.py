@@ -1,13 +1,18 @@
 """The directed, node-labelled graphs that kernels compare, many at a time.
 
 Each edge of a network is a node. An arc runs from p to q where p ends and q begins, or where only
-identities lie between. Arcs are never listed: sums over successors go through the network's vertices.
+identities lie between. Kernels list no arcs: sums over successors go through the network's vertices.
 """
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from surrobench.nas_spaces.graphs.forest import segments
 from surrobench.nas_spaces.graphs.spans import Expansion
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Links = tuple[np.ndarray, np.ndarray]
 
@@ -38,6 +43,19 @@ class LabelledGraphs:
         np.add.at(totals, put, values)
         np.add.at(totals, near, totals[far])
         return totals[read]
+
+    def adjacency(self) -> "sparse.csr_array":
+        """The arcs as a matrix, with a row for each node and a column for each of its successors."""
+        from scipy import sparse
+
+        def matrix(rows: np.ndarray, columns: np.ndarray, height: int) -> sparse.csr_array:
+            return sparse.csr_array(
+                (np.ones(len(rows), np.uint64), (rows, columns)), (height, self._vertices)
+            )
+
+        nodes = np.arange(len(self.nodes.labels))
+        ends, starts = (matrix(nodes, own, len(nodes)) for own in (self.nodes.sinks, self.nodes.sources))
+        return (ends + ends @ matrix(*self._joined, self._vertices)) @ starts.T
 
     def arcs(self) -> list[tuple[int, int]]:
         """List the arcs, which only drawings and other libraries need."""

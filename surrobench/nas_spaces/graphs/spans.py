@@ -130,7 +130,29 @@ class Expansion:
             settings=templates.settings[rows],
             symbols=children,
         )
-        return spans, self._opens[made] & (fixed == NOTHING)
+        opens = self._opens[made] & (fixed == NOTHING)
+        if templates.marks is None:
+            return spans, opens
+        spans = self._marked(spans, templates.marks, sources != 0, sinks >= 0)
+        return spans, np.pad(opens, (0, len(spans.labels) - len(opens)))
+
+    def _marked(self, spans: Spans, marks: np.ndarray, leaves: np.ndarray, enters: np.ndarray) -> Spans:
+        """Add a span after each operand of an ordered primitive but the first, to say which it is.
+
+        The masks are of the spans that leave, and that enter, one of their operator's inner nodes.
+        """
+        readers = np.zeros(self.vertices, dtype=int)
+        ordered = leaves & marks[spans.labels].any(axis=1)
+        readers[spans.sources[ordered]] = spans.labels[ordered]
+        operands = np.flatnonzero(enters & (readers[spans.sinks] != NOTHING))
+        operands = operands[np.argsort(spans.sinks[operands], kind="stable")]
+        positions = np.arange(len(operands)) - np.searchsorted(spans.sinks[operands], spans.sinks[operands])
+        later, positions = operands[positions > 0], positions[positions > 0]
+        marking, between = Spans(*(column[later] for column in spans)), self.vertices + np.arange(len(later))
+        self.vertices += len(later)
+        spans.sinks[later] = between
+        labels = marks[readers[marking.sinks], positions]
+        return Spans.joined([spans, marking._replace(sources=between, labels=labels)])
 
     @functools.cached_property
     def _nodes_and_skips(self) -> tuple[Spans, Spans]:

@@ -2,6 +2,8 @@
 
 import functools
 import hashlib
+import itertools
+from collections.abc import Collection
 
 import numpy as np
 
@@ -14,7 +16,8 @@ NOTHING, ZERO_LABEL, IDENTITY_LABEL, INPUT, OUTPUT = range(5)
 class Templates:
     """An edge that chooses its source is listed once for each choice, with the condition for that one."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: Rules, ordered: Collection[str] = ()) -> None:
+        """The operands of the `ordered` primitives are to be told apart."""
         self.names = ["", ZERO, IDENTITY, "input", "output"]
         self._numbers = {ZERO: ZERO_LABEL, IDENTITY: IDENTITY_LABEL}
         productions = rules.productions
@@ -36,6 +39,10 @@ class Templates:
         self.first_edges = np.cumsum(self.edge_counts) - self.edge_counts
         table = np.array([row for own in rows for row in own], dtype=int).reshape(-1, 6).T.copy()
         self.sources, self.sinks, self.arguments, self.fixed, self.settings, self.conditions = table
+        self.marks = np.zeros((len(self.names), self.edge_counts.max()), dtype=int) if ordered else None
+        """By the label of an ordered primitive and an operand's position, the label that marks it."""
+        for name, position in itertools.product(ordered, range(1, self.edge_counts.max())):
+            self.marks[self._label(name), position] = self._label(f"{name} #{position + 1}")  # type: ignore[index]
         digests = [
             hashlib.blake2b(f"{min(i, 5)}{name}".encode(), digest_size=8) for i, name in enumerate(self.names)
         ]

@@ -10,6 +10,8 @@ from surrobench.nas_spaces.notation import Source
 MAX_EDGES = 48
 """Which edges conduct is held as the bits of one integer."""
 ZERO, IDENTITY = "zero", "id"
+CONCAT = "Concat"
+"""An operator, and the label of its last edge. The node that such an edge leaves concatenates what enters."""
 
 BUILT_IN = {
     "Residual": "1-2, 1-3, 2-3",
@@ -56,7 +58,13 @@ def chain(
 
 
 def built_in(name: str, arguments: int) -> Operator | None:
-    """`Sequential` with no number takes as many arguments as it is given."""
+    """`Concat`, and `Sequential` with no number, take as many arguments as they are given."""
+    if name == CONCAT and 0 < arguments < MAX_EDGES // 2:
+        # Each argument ends in a node of its own, so that its own branches are still summed.
+        text = ", ".join(
+            [*(f"in-{at}, {at}-all: {IDENTITY}" for at in range(arguments)), f"all-out: {CONCAT}"]
+        )
+        return read_edges(name, Source(name, text), 0, len(text))
     if name in BUILT_IN:
         return read_edges(name, Source(name, BUILT_IN[name]), 0, len(BUILT_IN[name]))
     if found := SEQUENTIAL.fullmatch(name):

@@ -93,7 +93,7 @@ class _Resolver:
             raise self.error(written.at, f"{name} stands for a term, and takes no arguments. Remove them.")
         operator = None if name in variables else self.operator(name, given)
         if operator is None and given:
-            known = [*self.statements.operators, *operators.BUILT_IN, "Sequential"]
+            known = [*self.statements.operators, *operators.BUILT_IN, "Sequential", operators.CONCAT]
             raise self.error(
                 written.at,
                 f"The operator {name} is not defined. {suggest(name, known)} "
@@ -163,6 +163,7 @@ class _Resolver:
         for name in [
             *(wanted.operator for wanted in given.requirements),
             *given.halving,
+            *given.ordered,
             *given.aliases.values(),
         ]:
             if name.symbol not in symbols:

@@ -10,10 +10,22 @@ from surrobench.nas_spaces.language.operators import MAX_EDGES, Operator, chain,
 from surrobench.nas_spaces.notation import MAX_DEPTH, Expression, Reader, Source
 from surrobench.nas_spaces.term import read_value
 
-Network = Literal["image", "nb201", "activation", "darts", "nanogpt", "sentiment", "none"]
+Network = Literal[
+    "image",
+    "nb201",
+    "nb101",
+    "hierarchical_cell",
+    "mobilenet",
+    "activation",
+    "darts",
+    "nanogpt",
+    "sentiment",
+    "none",
+]
 MAX_SEPARATE = 4
 
-_KEYWORDS = "start depth network operator primitive separate let require halves hyperparameter alias".split()  # noqa: SIM905
+_KEYWORDS = ["start", "depth", "network", "operator", "primitive", "separate", "let", "require", "halves"]
+_KEYWORDS += ["ordered", "hyperparameter", "alias"]
 # Comments, and the spaces and invisible marks that come with text from a PDF or a web page, outside quotes.
 _BLANKED = re.compile(r'("(?:[^"\\\n]|\\.)*")|#.*|[^\S \t\n]|[\u200b-\u200f\u202a-\u202e\u2060\ufeff]')
 _RULE = r"\w+[ \t]*(?:::=|->|→)"
@@ -45,6 +57,7 @@ class Statements:
     hyperparameters: dict[str, Parameter] = field(default_factory=dict)
     requirements: list[Requirement] = field(default_factory=list)
     halving: list[Expression] = field(default_factory=list)
+    ordered: list[Expression] = field(default_factory=list)
     aliases: dict[str, Expression] = field(default_factory=dict)
     start: Expression | None = None
     depth: int | None = None
@@ -183,9 +196,15 @@ class _StatementReader:
         self._finish()
 
     def _halves(self) -> None:
-        self.into.halving.append(self.reader.word())
+        self._names(self.into.halving)
+
+    def _ordered(self) -> None:
+        self._names(self.into.ordered)
+
+    def _names(self, names: list[Expression]) -> None:
+        names.append(self.reader.word())
         while self.reader.skip(","):
-            self.into.halving.append(self.reader.word())
+            names.append(self.reader.word())
         self._finish()
 
     def _alias(self) -> None:

@@ -1,9 +1,18 @@
 """What a network is built for, and the data that it is trained on. No torch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from pydantic import Field
+
+from surrobench.core.errors import InputError, SettingError
+from surrobench.core.settings import Setting
+
+_Side = Annotated[int, Field(ge=1, le=8192)]
+_SHAPE = Setting("input_shape", Annotated[list[_Side], Field(min_length=3, max_length=3)])
+_CLASSES = Setting("classes", Annotated[int, Field(ge=1, le=1_000_000)])
 
 
 @dataclass(frozen=True)
@@ -15,6 +24,25 @@ class Task:
     """Of one input: (channels, height, width) for images, and empty for text."""
     classes: int
     """For characters, the size of the alphabet."""
+
+    def changed(self, classes: Any, shape: Any) -> "Task":
+        """With what a user gave in place of the data set's own."""
+        if shape is not None and self.kind != "images":
+            raise SettingError(
+                "A network for text has no input_shape. Set its context instead.", "input_shape"
+            )
+        return Task(
+            self.kind,
+            self.shape if shape is None else tuple(_read(_SHAPE, shape, "channels, height and width")),
+            self.classes if classes is None else _read(_CLASSES, classes, "a count"),
+        )
+
+
+def _read(setting: Setting, given: Any, meaning: str) -> Any:
+    try:
+        return setting.read(given, Path())
+    except InputError as error:
+        raise SettingError(f"{setting.name} is {meaning}: {error}", setting.name) from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,3 +66,5 @@ class Data:
     mean: tuple[float, ...] = ()
     std: tuple[float, ...] = ()
     """For images: of each channel, out of 255."""
+    class_names: tuple[str, ...] = ()
+    """In the order of the logits."""

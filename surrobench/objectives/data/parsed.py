@@ -14,7 +14,7 @@ from surrobench.objectives.data.cached import make_once
 
 Arrays = dict[str, np.ndarray]
 
-REVISION = 1
+REVISION = 2
 """Raise it when any reader's result changes."""
 
 

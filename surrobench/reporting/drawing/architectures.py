@@ -10,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from surrobench.nas_spaces.space import Grammar
 from surrobench.reporting.drawing import canvas
-from surrobench.reporting.drawing.styles import Style
+from surrobench.reporting.drawing.styles import Style, assign_styles
 from surrobench.reporting.statistics.diagnostics.architectures import SHARES, Levels, Proposals
 from surrobench.reporting.statistics.inference import LARGEST
 from surrobench.reporting.wording.phrases import shortened
@@ -103,4 +103,19 @@ def draw_levels(methods: Mapping[str, Levels]) -> Figure:
 def draw_architecture(grammar: Grammar, term: str) -> Figure:
     figure = grammar.draw(term)
     figure.__class__ = canvas.PaperFigure  # which has no state, and embeds its fonts wherever it is saved
+    return figure
+
+
+@canvas.own_settings()
+def draw_activation(x: np.ndarray, found: np.ndarray) -> Figure:
+    curves = {"Best found": found, "ReLU": np.maximum(x, 0), "Swish": x / (1 + np.exp(-x))}
+    styles = assign_styles(dict.fromkeys(curves, "surrogate"))
+    lines = {name: canvas.marked_line(style) | {"marker": ""} for name, style in styles.items()}
+    figure, axes = canvas.one_panel(lines)
+    for name, y in reversed(curves.items()):
+        axes.plot(x, np.where(np.isfinite(y), y, np.nan), **lines[name])
+    # A function that explodes must not flatten the other two.
+    low, high = np.clip(axes.get_ylim(), -2 * x[-1], 2 * x[-1])
+    axes.set(xlabel="Input", xlim=(x[0], x[-1]), ylim=(low, high))
+    canvas.label_y(axes, "Output")
     return figure

@@ -6,8 +6,16 @@ from functools import partial
 import numpy as np
 
 from surrobench.core.errors import InputError
+from surrobench.nas_spaces.space import Grammar
+from surrobench.objectives.architectures import networks
 from surrobench.reporting.document import Block, Gallery, Plot, Table, Text, records
-from surrobench.reporting.drawing.architectures import draw_architecture, draw_errors, draw_levels, draw_sizes
+from surrobench.reporting.drawing.architectures import (
+    draw_activation,
+    draw_architecture,
+    draw_errors,
+    draw_levels,
+    draw_sizes,
+)
 from surrobench.reporting.drawing.styles import Style
 from surrobench.reporting.formats.files import file_stem
 from surrobench.reporting.statistics.bootstrap import Interval
@@ -47,13 +55,25 @@ def _best(scores: ObjectiveScores, proposals: Mapping[str, Proposals]) -> Iterat
         f"The best architecture of any run {origin}. Its {_error_name(scores)} is {number(best.value, 4)}."
     )
     try:
-        grammar = grammar_of(objective, best.term)
+        grammar = grammar_of(scores.by_label[finders[0]].origin or objective, best.term)
     except InputError as error:
         yield Text(f"{facts} It cannot be drawn. {error}", "warning")
     else:
         draw = partial(draw_architecture, grammar, best.term)
         yield Plot(file_stem("architecture", objective.key), facts, draw, natural=True)
+        if grammar.network == "activation":
+            yield _activation(scores, grammar, best.term)
     yield Text(best.term, "code")
+
+
+def _activation(scores: ObjectiveScores, grammar: Grammar, term: str) -> Block:
+    x = np.linspace(-4, 4, 401)
+    try:
+        found = networks.activation_values(grammar, term, x)
+    except InputError as error:  # It needs PyTorch, and a user's own primitives are not stored.
+        return Text(f"The function itself cannot be drawn here. {error}", "caption")
+    caption = "The best activation function beside ReLU and Swish, with each β at its starting value of 1."
+    return Plot(file_stem("activation", scores.objective.key), caption, partial(draw_activation, x, found))
 
 
 def _proposals_table(scores: ObjectiveScores, proposals: Mapping[str, Proposals]) -> Table:

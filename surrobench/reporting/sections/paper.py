@@ -66,11 +66,9 @@ def _settings_table(report_data: ReportData) -> Table:
     """A row for each objective, method and loop, and another wherever its settings differ."""
     users: dict[tuple[int, str, str, str], list[tuple[str, str]]] = {}
     for scores in report_data.objectives:
-        for group in scores.objective.groups:
-            identity, place = (
-                report_data.provenance.identities[group.number],
-                (scores.objective.label, group.method),
-            )
+        for method in scores.methods:
+            identity = report_data.provenance.identities[method.group.number]
+            place = (method.origin or scores.objective).label, method.label
             parts = [(0, place[0], identity["objective"]), (1, place[1], identity["method"])]
             if loop := identity.get("loop"):
                 parts.append((2, "loop", {"type": "loop", "settings": loop}))

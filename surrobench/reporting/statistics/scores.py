@@ -70,6 +70,8 @@ class MethodScores:
     """Like `proposals`, it is None except on a grammar."""
     slices: dict[int, SliceNotes] = field(default_factory=dict)
     """On an objective of one input, each run's last posterior by its seed."""
+    origin: StoredObjective | None = None
+    """The objective that it ran on, if the study compares objectives."""
 
     @property
     def label(self) -> str:

@@ -1,11 +1,11 @@
 """A study's groups, regrouped by the value of each swept setting."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from surrobench.reporting.statistics.scores import ObjectiveScores, Summary
+from surrobench.studies.plan.arms import joined_label, settings_of, split_label
 
 MAX_OTHERS = 3
 
@@ -65,20 +65,10 @@ def _places(
     for name, value in swept.items():
         scope, _, setting = name.partition(".")
         of_method = scope == "method"
-        siblings = [other.partition(".")[2] for other in swept if other.startswith("method.") == of_method]
         objective, method = scores.objective.key, summary.method.label
         label = (summary.method.group.shown_for or method) if of_method else objective
-        rest, shown = _without(label, setting, siblings)
+        base, values = split_label(label, settings_of(swept, of_method))
+        shown = values.pop(setting)
+        rest = joined_label(base, values)
         objective, method = (objective, rest) if of_method else (rest, method)
         yield (setting, objective, of_method), method, SweepPoint(shown, value, scores, summary)
-
-
-def _without(label: str, setting: str, settings: list[str]) -> tuple[str, str]:
-    """From `ibnn[depth=3,activation=relu]`, for the depth: `ibnn[activation=relu]` and `3`."""
-    suffix = ",".join(f"{re.escape(name)}=(.*)" for name in settings)
-    match = re.fullmatch(rf"(.*)\[{suffix}\]", label, re.DOTALL)
-    assert match, "a swept entry's label ends in its settings"
-    base, *values = match.groups()
-    shown = dict(zip(settings, values, strict=True))
-    rest = ",".join(f"{name}={value}" for name, value in shown.items() if name != setting)
-    return (f"{base}[{rest}]" if rest else base), shown[setting]

@@ -92,7 +92,10 @@ def _design(objectives: Sequence[ObjectiveScores], provenance: Provenance) -> It
     def design(group: StoredGroup) -> Any:
         return provenance.identities[group.number]["initial"]
 
-    if all(
+    if arms := [m for s in objectives for m in s.methods if m.origin]:
+        names = by_name(dict.fromkeys(m.origin.label for m in arms if m.origin))
+        yield f"The runs were on {names}, each with its own initial designs, and were paired by seed."
+    elif all(
         design(group) == design(s.objective.groups[0]) for s in objectives for group in s.objective.groups
     ):
         yield "For a given objective and seed, all methods had the same initial design."

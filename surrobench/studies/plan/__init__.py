@@ -12,6 +12,7 @@ from surrobench.core.lookup import Recipe
 from surrobench.core.output_bounds import Pairs
 from surrobench.core.space import Point
 from surrobench.objectives import OBJECTIVES
+from surrobench.studies.plan.arms import Cell, arms
 from surrobench.studies.plan.cluster import Cluster
 from surrobench.studies.plan.rules import Display, Rules
 from surrobench.surrogates import SURROGATES
@@ -182,6 +183,14 @@ class Study:
 
     def seeds_of(self, group: RunGroup) -> tuple[int, ...]:
         return self.seeds[: self.counts.get(group.method)]
+
+    def shown(self) -> dict[tuple[str, str], tuple[str, str]]:
+        """For each objective and method, the labels that the report has for them, before display names."""
+        cells = [
+            Cell(own.objective, own.method, own.swept, self.objectives[own.objective].output_names[0])
+            for own in self.groups
+        ]
+        return {cell[:2]: cell[:2] for cell in cells} | arms(self.rules.compare, cells)
 
     def with_counts(self, counts: Mapping[str, int]) -> "Study":
         return replace(self, seeds=tuple(range(max(counts.values()))), counts=counts)

@@ -18,6 +18,8 @@ class Rules:
     """Two methods are equal if the share of runs that each wins is within this of a half."""
     focus: str | None = None
     """The only method that is tested against the others."""
+    compare: list[str] = field(default_factory=list)
+    """The objectives' labels and the swept settings that are compared, as methods are."""
 
     @property
     def sequential(self) -> bool:

@@ -13,5 +13,6 @@ objectives:
     grammar: hierarchical_nb201
     preset: &five {sweep: [cifar10, cifar100, imagenet16, cifartile, addnist]}
   - {type: train, label: fixed_blocks, grammar: hierarchical_nb201_fixed_blocks, preset: *five}
+compare: [hierarchical, fixed_blocks]
 surrogates: [hwl]
 baselines: []

@@ -15,5 +15,6 @@ objectives:
     preset: &five {sweep: [cifar10, cifar100, imagenet16, cifartile, addnist]}
   - {type: train, label: hierarchical, grammar: hierarchical_nb201, preset: *five}
   - {type: train, label: shared_nonlinear, grammar: hierarchical_nb201_shared_nonlinear, preset: *five}
+compare: [cell_based, hierarchical, shared_nonlinear]
 surrogates: [wl]
 baselines: [random, evolution]

@@ -17,5 +17,6 @@ objectives:
   - {type: train, label: shared, grammar: hierarchical_nb201_shared, preset: *five}
   - {type: train, label: nonlinear, grammar: hierarchical_nb201_nonlinear, preset: *five}
   - {type: train, label: shared_nonlinear, grammar: hierarchical_nb201_shared_nonlinear, preset: *five}
+compare: [cell_based, hierarchical, shared, nonlinear, shared_nonlinear]
 surrogates: [hwl]
 baselines: []

@@ -49,8 +49,25 @@ class _Fitted(NamedTuple):
     parameters: np.ndarray
 
 
+class GraphSurrogate(Surrogate):
+    """It sees a grammar's terms themselves, and no encoding of them."""
+
+    name: ClassVar[str]
+
+    def check_space(self, space: SearchSpace) -> None:
+        if not isinstance(space, Grammar):
+            raise InputError(
+                f"{self.name} compares graphs, but this space has none. Use it on a grammar, such as that of "
+                "the objective nb201, or choose a surrogate such as gp."
+            )
+
+    def model_inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
+        assert isinstance(space, Grammar)
+        return np.fromiter((Architecture(space, genome) for genome in codes), object, len(codes))[:, None]
+
+
 @dataclass(frozen=True, kw_only=True)
-class GraphGP(Surrogate):
+class GraphGP(GraphSurrogate):
     """An exact Gaussian process on a kernel between the graphs of a grammar's terms.
 
     A warm fit keeps the rounds or length scale that the last cold fit chose, and fits the rest again.
@@ -67,7 +84,6 @@ class GraphGP(Surrogate):
     noise_variance: Learnable = "learn"
     mean: float | Literal["learn"] = "learn"
 
-    name: ClassVar[str]
     option_name: ClassVar[Literal["rounds", "length_scale"]]
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {"priors": "paper", "output_scale": 1.0, "mean": 0.0}
@@ -89,17 +105,6 @@ class GraphGP(Surrogate):
     def learns_weights(self) -> bool:
         return True
 
-    def check_space(self, space: SearchSpace) -> None:
-        if not isinstance(space, Grammar):
-            raise InputError(
-                f"{self.name} compares graphs, but this space has none. Use it on a grammar, such as that of "
-                "the objective nb201, or choose a surrogate such as gp."
-            )
-
-    def model_inputs(self, space: SearchSpace, codes: Codes) -> np.ndarray:
-        assert isinstance(space, Grammar)
-        return np.fromiter((Architecture(space, genome) for genome in codes), object, len(codes))[:, None]
-
     def gram(self, space: SearchSpace, points: Iterable[Point]) -> np.ndarray:
         """The kernel between all pairs of terms, before any fitting: weights are equal, and scales are 1."""
         self.check_space(space)
@@ -113,10 +118,10 @@ class GraphGP(Surrogate):
         others = HyperparameterKernel(space.hyperparameters)
 
         def kernel(anchors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-            table, codes = self.against(space, mixture, _derivations(anchors)), _values(anchors)
+            table, codes = self.against(space, mixture, derivations_of(anchors)), values_of(anchors)
             if not others.count:
-                return lambda x: table(_derivations(x))
-            return lambda x: table(_derivations(x)) * others.between(_values(x), codes, log_scales)
+                return lambda x: table(derivations_of(x))
+            return lambda x: table(derivations_of(x)) * others.between(values_of(x), codes, log_scales)
 
         return kernel
 
@@ -124,7 +129,7 @@ class GraphGP(Surrogate):
     def fit_model(
         self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator, previous: Model | None = None
     ) -> TabulatedModel:
-        space, derivations, diagnostics = x[0, 0].space, _derivations(x), Diagnostics()
+        space, derivations, diagnostics = x[0, 0].space, derivations_of(x), Diagnostics()
 
         @functools.cache
         def gram(slot: Hashable, option: Hashable) -> np.ndarray:
@@ -132,7 +137,7 @@ class GraphGP(Surrogate):
             return matrix if self.definite else matrix + nugget_for(matrix) * np.eye(len(matrix))
 
         starts = previous.state if previous else [None] * y.shape[1]
-        fit = functools.partial(self._fit_output, space, gram, _values(x), rng, diagnostics)
+        fit = functools.partial(self._fit_output, space, gram, values_of(x), rng, diagnostics)
         outputs, state = zip(*map(fit, y.T, starts), strict=True)
         diagnostics.record(mean=[o.mean for o in outputs], output_scale=[o.scale for o in outputs])
         model = TabulatedModel(list(outputs), x, y, diagnostics)
@@ -251,11 +256,11 @@ def negative_log_posterior(
     return -value / len(y), -np.concatenate(gradient) / len(y)
 
 
-def _derivations(x: np.ndarray) -> list[str]:
+def derivations_of(x: np.ndarray) -> list[str]:
     return [row.space.genomes.substituted(row.genome) for row in x.flat]
 
 
-def _values(x: np.ndarray) -> np.ndarray:
+def values_of(x: np.ndarray) -> np.ndarray:
     return np.array([row.genome.values for row in x.flat], dtype=float)
 
 

@@ -5,7 +5,7 @@ k(G, G) = 1. hWL is a weighted mean of these over the folds (Schrodi et al. 2023
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -14,6 +14,7 @@ from pydantic import Field
 
 from surrobench.nas_spaces.graphs.features import MAX_ROUNDS, ROUND_SLOTS
 from surrobench.nas_spaces.space import Grammar
+from surrobench.surrogates.base import idle_settings
 from surrobench.surrogates.graphs.base import GraphGP, Mixture, Table
 from surrobench.surrogates.graphs.index import LabelIndex
 
@@ -24,10 +25,16 @@ class WL(GraphGP):
 
     Args:
         rounds: The relabellings of the full graph. `learn` chooses from 0 to 4 by the marginal likelihood.
+        argument_order: Whether the operands of a grammar's `ordered` primitives are told apart.
     """
 
     rounds: Annotated[int, Field(ge=0, le=MAX_ROUNDS)] | Literal["learn"] = "learn"
+    argument_order: bool = True
 
+    added_settings: ClassVar[Mapping[str, Any]] = {"argument_order": False}
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": {**GraphGP.protocols["paper"], "argument_order": False}
+    }
     name: ClassVar[str] = "wl"
     option_name: ClassVar = "rounds"
 
@@ -38,7 +45,8 @@ class WL(GraphGP):
     def against(self, space: Grammar, mixture: Mixture, anchors: Sequence[str]) -> Table:
         rounds, weights = np.array([mixture.get(view.name, (-1, 0.0)) for view in space.graphs.views]).T
         used = np.arange(ROUND_SLOTS) <= rounds[:, None]
-        counts = functools.partial(space.graphs.counts, rounds=rounds.max())
+        graphs = space.ordered_graphs if self.argument_order else space.graphs
+        counts = functools.partial(graphs.counts, rounds=rounds.max())
         index = LabelIndex(counts(anchors), used, weights)
         return lambda derivations: index.products(counts(derivations))
 
@@ -62,3 +70,10 @@ class HierarchicalWL(WL):
     def options(self, space: Grammar) -> dict[Any, Sequence[int]]:  # type: ignore[override]
         full = super().options(space)
         return {view.name: full.get(view.name, (view.rounds,)) for view in space.graphs.views}
+
+
+@idle_settings.register
+def _idle(surrogate: WL, space: Grammar) -> dict[str, Any]:
+    return (
+        {"argument_order": False} if surrogate.argument_order and space.ordered_graphs is space.graphs else {}
+    )

@@ -2,8 +2,8 @@ import pytest
 import torch
 
 import surrobench as sb
-from surrobench.analyses.retrain.references import read_term
 from surrobench.nas_spaces import GRAMMARS
+from surrobench.objectives.architectures.networks.references import read_term
 
 
 def parameters(grammar, name, **size):

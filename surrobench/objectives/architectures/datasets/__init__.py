@@ -50,13 +50,15 @@ def load(
     else:
         task, statistics = _resized(found.task, resolution), found.statistics
         source = found.read(folder and Path(folder))
+        source = replace(source, class_names=source.class_names or found.class_names)
 
     train, held_out = divide(source, final, validation_share)
     if subset is not None:
         train, held_out = limit(train, held_out, subset, task)
     splits = _gather(train, task), _gather(held_out, task)
     mean, std = (statistics or images.statistics(splits[0].inputs)) if task.kind == "images" else ((), ())
-    return Data(task, *splits, _digest(splits, (task, mean, std)), mean, std)
+    names = source.class_names or tuple(map(str, range(task.classes)))
+    return Data(task, *splits, _digest(splits, (task, mean, std)), mean, std, names)
 
 
 def _find(dataset: str | Path) -> Published | Path:

@@ -47,9 +47,7 @@ def read_archives(files: Mapping[str, Path], owner: Path) -> Arrays:
                 f"training split's {images['train'].shape[1:]}. Save them alike."
             )
     classes = number_classes(labels, owner)
-    return {f"{split}_inputs": pixels for split, pixels in _as_bytes(images, owner).items()} | {
-        f"{split}_labels": numbers for split, numbers in classes.items()
-    }
+    return {f"{split}_inputs": pixels for split, pixels in _as_bytes(images, owner).items()} | classes
 
 
 def _read_archive(path: Path, default: str) -> dict[str, dict[str, np.ndarray]]:

@@ -42,7 +42,7 @@ def list_images(folder: Path) -> Listing:
 
 
 def read_images(listing: Listing, resolution: int | None, owner: Path) -> Arrays:
-    classes = number_classes({split: np.array([*files.values()]) for split, files in listing.items()}, owner)
+    arrays = number_classes({split: np.array([*files.values()]) for split, files in listing.items()}, owner)
     first, *_ = everything = [file for files in listing.values() for file in files]
     mode = "L" if all(map(_is_grey, everything)) else "RGB"
     shape = _pixels(first, mode, resolution).shape
@@ -50,9 +50,7 @@ def read_images(listing: Listing, resolution: int | None, owner: Path) -> Arrays
         raise SettingError(
             f"{first} is {_size(shape)}, too large to train on. Set a resolution.", "resolution"
         )
-    arrays = {}
     for split, files in listing.items():
-        arrays[f"{split}_labels"] = classes[split]
         arrays[f"{split}_inputs"] = images = allocate(len(files), shape)
         for image, file in zip(images, files, strict=True):
             pixels = _pixels(file, mode, resolution)

@@ -8,7 +8,7 @@ from surrobench.core.errors import InputError, brief
 
 
 def number_classes(labels: Mapping[str, np.ndarray], owner: object) -> dict[str, np.ndarray]:
-    """For each split, its labels' places among the sorted labels of the training split."""
+    """`SPLIT_labels` for each split, as places among `class_names`: the training split's labels, sorted."""
     classes = np.unique(labels["train"])
     if len(classes) < 2:
         raise InputError(f"{owner} has {len(classes)} class(es) to train on. It needs two or more.")
@@ -23,4 +23,6 @@ def number_classes(labels: Mapping[str, np.ndarray], owner: object) -> dict[str,
                 f"{owner}: the {split} split has the class {brief(unknown[0])}, which the training split "
                 "lacks. Name the classes alike in every split."
             )
-    return {split: np.searchsorted(classes, found) for split, found in labels.items()}
+    names = [f"{name:.15g}" if isinstance(name, float) else str(name) for name in classes.tolist()]
+    places = {f"{split}_labels": np.searchsorted(classes, found) for split, found in labels.items()}
+    return places | {"class_names": np.array(names)}

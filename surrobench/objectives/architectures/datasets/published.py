@@ -41,6 +41,8 @@ class Published:
     """From the user's folder, or else through the cache."""
     statistics: Statistics | None = None
     """Those that the protocol normalises by. Without them, the training split is measured."""
+    class_names: tuple[str, ...] = ()
+    """Without them, a class is named by its published number."""
 
 
 def _digits(folder: Path | None) -> Source:
@@ -108,18 +110,21 @@ def _images(channels: int, side: int, classes: int) -> Task:
 
 
 _CIFAR10 = (125.3, 123.0, 113.9), (63.0, 62.1, 66.7)
+_OBJECTS = "airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck"
+_CLOTHES = "top", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot"
+_SUMS = tuple(map(str, range(1, 21)))
 
 PUBLISHED: dict[str, Published] = {
-    "cifar10": Published(_images(3, 32, 10), _cifar10, _CIFAR10),
+    "cifar10": Published(_images(3, 32, 10), _cifar10, _CIFAR10, _OBJECTS),
     "cifar100": Published(_images(3, 32, 100), _cifar100, ((129.3, 124.1, 112.4), (68.2, 65.4, 70.4))),
     "imagenet16": Published(
         _images(3, 16, 120), _imagenet16, ((122.68, 116.66, 104.01), (63.22, 61.26, 65.09))
     ),
-    "cifartile": Published(_images(3, 64, 4), _cifartile, _CIFAR10),
-    "addnist": Published(_images(3, 28, 20), _addnist, ((33.33,) * 3, (78.57,) * 3)),
+    "cifartile": Published(_images(3, 64, 4), _cifartile, _CIFAR10, ("1", "2", "3", "4")),
+    "addnist": Published(_images(3, 28, 20), _addnist, ((33.33,) * 3, (78.57,) * 3), _SUMS),
     "mnist": Published(_images(1, 28, 10), _mnist),
-    "fashion_mnist": Published(_images(1, 28, 10), _fashion_mnist),
+    "fashion_mnist": Published(_images(1, 28, 10), _fashion_mnist, None, _CLOTHES),
     "digits": Published(_images(1, 8, 10), _digits),
     "tiny_shakespeare": Published(Task("characters", (), 65), _tiny_shakespeare),
-    "imdb": Published(Task("reviews", (), 2), _imdb),
+    "imdb": Published(Task("reviews", (), 2), _imdb, None, ("negative", "positive")),
 }

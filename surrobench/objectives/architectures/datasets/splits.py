@@ -64,6 +64,7 @@ class Source:
     test: Examples | None = None
     validation_share: float = 0.2
     test_share: float = 0.2
+    class_names: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray]) -> "Source":
@@ -75,7 +76,7 @@ class Source:
             for split in _SPLITS.values()
         )
         assert train is not None
-        return cls(train, validation, test)
+        return cls(train, validation, test, class_names=tuple(map(str, arrays.get("class_names", ()))))
 
 
 def split_named(word: str) -> str | None:

@@ -31,7 +31,8 @@ def characters(text: str, name: object) -> tuple[Task, Source]:
         )
     points = np.frombuffer(text.encode("utf-32-le"), "<u4")
     stream = Examples(lambda rows: alphabet.searchsorted(points[rows]), np.arange(len(text)), None)
-    return Task("characters", (), len(alphabet)), Source(stream, validation_share=0.1, test_share=0.1)
+    names = tuple(map(chr, alphabet.tolist()))
+    return Task("characters", (), len(names)), Source(stream, None, None, 0.1, 0.1, class_names=names)
 
 
 def packed_reviews(text: np.ndarray, bounds: np.ndarray, labels: np.ndarray) -> Examples:
@@ -69,8 +70,7 @@ def read_reviews(files: Mapping[str, Path], owner: Path) -> tuple[Task, Source]:
         raise InputError(f"{owner}: only one row has the label {brief(lone)}. Correct or remove it.")
     classes = number_classes(typed, owner)
     arrays = {f"{split}_inputs": np.array(found, object) for split, found in texts.items()}
-    arrays |= {f"{split}_labels": numbers for split, numbers in classes.items()}
-    return Task("reviews", (), int(classes["train"].max()) + 1), Source.of(arrays)
+    return Task("reviews", (), len(classes["class_names"])), Source.of(arrays | classes)
 
 
 def _typed(labels: Mapping[str, list[str]], owner: Path) -> dict[str, np.ndarray]:

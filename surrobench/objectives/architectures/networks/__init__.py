@@ -2,8 +2,8 @@
 
 The grammar's `network` statement names the kind, which fixes how a network is called:
 
-- `image`, `nb201`, `activation`, `darts`: `network(images)` takes normalised floats (batch, channels,
-  height, width) and gives logits (batch, classes).
+- Those for images: `network(images)` takes normalised floats (batch, channels, height, width) and gives
+  logits (batch, classes).
 - `darts`, further: with `Size.auxiliary`, training mode gives the pair (logits, auxiliary logits).
   `network.set_progress(share)` sets the rate of drop path to that share of `Size.drop_path`. It writes to a
   buffer, so a captured CUDA graph follows it.
@@ -23,23 +23,28 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from surrobench.core.errors import SettingError
 from surrobench.core.extras import require
 from surrobench.nas_spaces.space import Grammar
 from surrobench.objectives.architectures.datasets import DatasetName, describe
 from surrobench.objectives.architectures.networks.checks import check, check_settings
 from surrobench.objectives.architectures.networks.formula import formula_of
 from surrobench.objectives.architectures.networks.kinds import kind_of
+from surrobench.objectives.architectures.networks.nb101 import cell_of
 from surrobench.objectives.architectures.networks.own import Factory, Primitives, read_primitives
 from surrobench.objectives.architectures.networks.plan import plan_of
+from surrobench.objectives.architectures.networks.references import read_term
 from surrobench.objectives.architectures.networks.size import Size
 from surrobench.objectives.architectures.task import Task
 
 if TYPE_CHECKING:
+    import numpy as np
     from torch import Tensor, nn
 
 __all__ = [
     "Primitives",
     "Size",
+    "activation_values",
     "build",
     "build_network",
     "canonical",
@@ -64,6 +69,8 @@ def build_network(
     dropout: float | None = None,
     encoder: str | Path | None = None,
     primitives: Primitives | str | Mapping[str, Factory | str] | None = None,
+    classes: int | None = None,
+    input_shape: Sequence[int] | None = None,
 ) -> "nn.Module":
     """Build the untrained PyTorch network that a term describes.
 
@@ -72,11 +79,11 @@ def build_network(
 
     Args:
         space: The grammar, whose `network` statement says which kind of network is built.
-        term: A term of the grammar.
+        term: A term of the grammar, or the name of a well-known one, such as "resnet".
         dataset: It fixes the shapes of input and output: a name, which needs no data on disk, or the path
             of your own data. By default it is cifar10, tiny_shakespeare or imdb, as suits the grammar.
         width: Channels of the first stage, or features of a token. For nanoGPT, what 384 is scaled to.
-        depth: Cells of a stage (nb201), blocks of a stage (activation), or all cells (darts).
+        depth: Cells or blocks of a stage, or for darts all cells.
         resolution: The images' side in pixels, in place of the data set's.
         context: The most characters (nanogpt) or tokens (sentiment) that are read.
         dropout: The rate of dropout, for nanogpt and sentiment.
@@ -84,6 +91,8 @@ def build_network(
         primitives: Maps names of your own primitives to functions. Each takes an object with the input's
             `channels`, `height` and `width` and the term's `settings`, and returns a module. A function,
             or the whole mapping, may be written as `file.py:name`.
+        classes: The number of classes, or for nanoGPT of characters, in place of the data set's.
+        input_shape: An image's channels, height and width, in place of the data set's.
 
     Returns:
         A `torch.nn.Module`, on the CPU and in training mode.
@@ -100,8 +109,11 @@ def build_network(
         torch.Size([2, 100])
     """
     task = describe(kind_of(space).dataset if dataset is None else dataset, resolution)  # type: ignore[arg-type]
+    if input_shape is not None and resolution is not None:
+        raise SettingError("input_shape and resolution both give the images' size. Remove one.", "resolution")
     size = Size(width=width, depth=depth, context=context, dropout=dropout, encoder=encoder)
-    return build(space, term, task, size, read_primitives(primitives))
+    task = task.changed(classes, input_shape)
+    return build(space, read_term(space, term), task, size, read_primitives(primitives))
 
 
 def build(
@@ -123,6 +135,10 @@ def canonical(space: Grammar, term: str) -> str:
     point = space.point(term)
     if space.network == "activation":
         parts = [str(formula_of(point))]
+    elif space.network == "nb101":
+        parts = [str(cell_of(point))]
+    elif space.network == "hierarchical_cell":  # A plan would lose where each motif ends.
+        parts = [point.symbol, *point.arguments]
     else:
         parts = [str(plan_of(space, point, part)) for part in space.graphs.parts]
     return " | ".join([space.network, *parts, json.dumps(point.hyperparameters, sort_keys=True)])
@@ -134,6 +150,12 @@ def measure(network: "nn.Module", task: Task) -> tuple[int, int]:
     A text is as long as the network's context. An auxiliary head and a frozen encoder count for neither.
     """
     return _module("measuring").measure(network, task)
+
+
+def activation_values(space: Grammar, term: str, x: "np.ndarray") -> "np.ndarray":
+    """An activation function at these points, with each beta at its starting value."""
+    check_settings(space, describe("cifar10"), Size(), {})
+    return _module("activation").values(formula_of(read_term(space, term)), x)
 
 
 def encode(texts: Sequence[str], size: Size, device: str = "cpu") -> tuple["Tensor", "Tensor"]:

@@ -1,15 +1,18 @@
 """Refuse, before any run starts, what could never be built."""
 
-from collections.abc import Iterator, Mapping
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 from surrobench.core.errors import InputError, SettingError, suggest
 from surrobench.core.space.parameters import is_number
-from surrobench.nas_spaces.language.operators import IDENTITY, ZERO
+from surrobench.nas_spaces.language.operators import CONCAT, IDENTITY, ZERO
 from surrobench.nas_spaces.space import Grammar
 from surrobench.nas_spaces.term import Term
 from surrobench.objectives.architectures.datasets import describe
 from surrobench.objectives.architectures.networks.formula import COMMUTATIVE, formula_of
 from surrobench.objectives.architectures.networks.kinds import BLOCK, BLOCK_ACTIVATIONS, SEARCHABLE, kind_of
+from surrobench.objectives.architectures.networks.nb101 import cell_of
 from surrobench.objectives.architectures.networks.own import (
     Factory,
     Primitives,
@@ -22,6 +25,32 @@ from surrobench.objectives.architectures.task import Task
 
 TRIED_TERMS = 9
 DARTS_JOINTS = ("input1", "input2", "add")
+_Choice = tuple[str, Callable[[Any], bool]]
+
+
+def _among(*words: Any) -> _Choice:
+    return f"one of {', '.join(map(str, words))}", lambda value: value in words
+
+
+_POSITIVE: _Choice = "a positive number", lambda value: is_number(value) and value > 0
+_SHARE: _Choice = "from 0 to below 1", lambda value: is_number(value) and 0 <= value < 1
+_SETTINGS: dict[str, dict[str, _Choice]] = {
+    BLOCK: {
+        "heads": ("a whole number", lambda value: isinstance(value, int) and value > 0),
+        "ratio": _POSITIVE,
+        "activation": _among(*BLOCK_ACTIVATIONS),
+    },
+    "Dropout": {"rate": _SHARE},
+    "Block": {
+        "conv": _among("conv", "dconv", "mbconv"),
+        "kernel": _among(1, 3, 5, 7),
+        "se_ratio": _SHARE,
+        "skip": _among("pooling", "id_residual", "no_skip"),
+        "filters": _POSITIVE,
+        "layers": ("a whole number", lambda value: isinstance(value, int)),
+    },
+}
+"""The built-in primitives that take settings."""
 
 
 def check(space: Grammar, task: Task, size: Size | None = None, primitives: Primitives | None = None) -> None:
@@ -59,6 +88,8 @@ def check_settings(space: Grammar, task: Task, size: Size, own: Mapping[str, Fac
 def _try(space: Grammar, term: Term, task: Task, size: Size, own: Mapping[str, Factory]) -> None:
     if space.network == "activation":
         formula_of(term)
+    if space.network == "nb101":
+        cell_of(term).channels(size.width or 1)
     if task.kind != "images":
         return
     shape = Shape(size.width or 1, *task.shape[1:])
@@ -66,7 +97,8 @@ def _try(space: Grammar, term: Term, task: Task, size: Size, own: Mapping[str, F
         for _ in range(min(2, size.depth or 2) if space.network == "darts" else 2):
             shape = shape.halved(shape.channels)
     elif not own:
-        plan_of(space, term).trace(shape, image_step)
+        plan = plan_of(space, term)
+        plan.trace(shape, functools.partial(image_step, shape), plan.joining)
 
 
 def _check_parts(space: Grammar) -> None:
@@ -100,7 +132,12 @@ def _check_size(space: Grammar, size: Size) -> None:
 
 def _check_own(space: Grammar, own: Mapping[str, Factory]) -> None:
     # Pruning and the canonical form rely on what these mean.
-    fixed = {IDENTITY, ZERO, *{"activation": COMMUTATIVE, "darts": DARTS_JOINTS}.get(space.network, ())}
+    fixed = {
+        IDENTITY,
+        ZERO,
+        CONCAT,
+        *{"activation": COMMUTATIVE, "darts": DARTS_JOINTS}.get(space.network, ()),
+    }
     for name in own:
         if name in fixed:
             raise SettingError(f"{name} cannot be replaced. Give your primitive another name.", "primitives")
@@ -123,8 +160,8 @@ def _check_built_in(space: Grammar, own: Mapping[str, Factory]) -> None:
     for name, choices in _settings(space):
         if name in own or name not in known:
             continue
-        if name == BLOCK:
-            _check_block(space, choices)
+        if name in _SETTINGS:
+            _check_choices(space, name, choices)
         elif choices:
             raise SettingError(
                 f"The built-in {name} takes no settings. Remove them from {space.name}.", "grammar"
@@ -134,23 +171,19 @@ def _check_built_in(space: Grammar, own: Mapping[str, Factory]) -> None:
 def _settings(space: Grammar) -> Iterator[tuple[str, dict[str, list[str]]]]:
     """For each production of a primitive with settings: its name, and each setting's choices."""
     for production in space.rules.productions:
-        if production.operator and production.symbol in space.primitives:
+        if production.operator and production.symbol in space.primitives and production.symbol != CONCAT:
             rules = (space.rules.nonterminals[number] for number in production.arguments)
             choices = ([choice.symbol for choice in rule.productions] for rule in rules)
             names = (edge.label for edge in production.operator.edges)
             yield production.symbol, dict(zip(names, choices, strict=False))
 
 
-def _check_block(space: Grammar, choices: dict[str, list[str]]) -> None:
-    values = {name: [read_setting(text) for text in texts] for name, texts in choices.items()}
-    if not (
-        values.keys() == {"heads", "ratio", "activation"}
-        and all(isinstance(heads, int) and heads > 0 for heads in values["heads"])
-        and all(is_number(ratio) and float(ratio) > 0 for ratio in values["ratio"])
-        and set(values["activation"]) <= set(BLOCK_ACTIVATIONS)
+def _check_choices(space: Grammar, name: str, choices: dict[str, list[str]]) -> None:
+    wanted = _SETTINGS[name]
+    if choices.keys() != wanted.keys() or not all(
+        wanted[setting][1](read_setting(text)) for setting, texts in choices.items() for text in texts
     ):
+        meanings = "; ".join(f"{setting} is {words}" for setting, (words, _) in wanted.items())
         raise SettingError(
-            f"In {space.name}, write {BLOCK}(heads, ratio, activation) with a whole number of heads, a "
-            f"positive ratio, and an activation from: {', '.join(BLOCK_ACTIVATIONS)}.",
-            "grammar",
+            f"In {space.name}, write {name}({', '.join(wanted)}), where {meanings}.", "grammar"
         )

@@ -39,14 +39,19 @@ class Kind:
         return resolved
 
 
-_IMAGE = "relu hardswish mish conv1x1 conv3x3 dconv3x3 batch instance layer avg_pool down"
+_CELL = "conv1x1 conv3x3 conv5x5 mbconv3x3 mbconv5x5 avg_pool max_pool dropout Dropout Concat project id zero"
+_IMAGE = f"{_CELL} relu hardswish mish dconv3x3 dconv5x5 sep_conv3x3 sep_conv5x5 batch instance layer down"
+_MOTIF = "id max_pool avg_pool sep_conv depth_conv conv zero"
 _DARTS = "sep_conv_3x3 sep_conv_5x5 dil_conv_3x3 dil_conv_5x5 max_pool avg_pool input1 input2 add"
 
 KINDS = {
-    "image": Kind("image", "cifar10", Size(width=16), (*_IMAGE.split(), "id", "zero")),
-    "nb201": Kind(
-        "image", "cifar10", Size(width=16, depth=5), ("conv1x1", "conv3x3", "avg_pool", "id", "zero")
+    "image": Kind("image", "cifar10", Size(width=16), tuple(_IMAGE.split())),
+    "nb201": Kind("image", "cifar10", Size(width=16, depth=5), tuple(_CELL.split())),
+    "nb101": Kind(
+        "nb101", "cifar10", Size(width=128, depth=3), ("conv_1x1", "conv_3x3", "max_pool", "id", "zero")
     ),
+    "hierarchical_cell": Kind("motifs", "cifar10", Size(width=16, depth=1), tuple(_MOTIF.split())),
+    "mobilenet": Kind("mobilenet", "cifar10", Size(width=16), ("Block", "id", "zero")),
     "activation": Kind("activation", "cifar10", Size(width=16, depth=3), (*UNARY, *BINARY)),
     "darts": Kind(
         "darts",

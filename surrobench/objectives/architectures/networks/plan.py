@@ -3,13 +3,13 @@
 import graphlib
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from surrobench.core.errors import InputError
 from surrobench.nas_spaces.graphs.builder import Operation
-from surrobench.nas_spaces.language.operators import IDENTITY, ZERO
+from surrobench.nas_spaces.language.operators import CONCAT, IDENTITY, ZERO
 from surrobench.nas_spaces.space import Grammar
 
 
@@ -43,17 +43,27 @@ class Plan:
     def output(self) -> int:
         return self.edges[-1].sink
 
+    @property
+    def joining(self) -> set[int]:
+        """The vertices that concatenate what enters them."""
+        return _joining(self.edges)
+
     def __str__(self) -> str:
         return ", ".join(f"{edge.source}-{edge.sink}: {_label(edge)}" for edge in self.edges)
 
-    def trace(self, shape: Shape, step: Callable[[Operation, Shape], Shape]) -> Shape:
+    def trace(
+        self, shape: Shape, step: Callable[[Operation, Shape], Shape], joining: Container[int] = ()
+    ) -> Shape:
         """The output's shape. `step` is told of each edge in turn, and says what it makes of its input."""
         shapes = {0: shape}
         for edge in self.edges:
             made = step(edge, shapes[edge.source])
-            if shapes.setdefault(edge.sink, made) != made:
+            if edge.sink in joining and edge.sink in shapes and shapes[edge.sink][1:] == made[1:]:
+                shapes[edge.sink] = made._replace(channels=made.channels + shapes[edge.sink].channels)
+            elif shapes.setdefault(edge.sink, made) != made:
+                verb = "concatenated" if edge.sink in joining else "summed"
                 raise InputError(
-                    f"Two branches cannot be summed: one gives {shapes[edge.sink]} (channels × height × "
+                    f"Two branches cannot be {verb}: one gives {shapes[edge.sink]} (channels × height × "
                     f"width), and the one that ends in {edge.primitive} gives {made}. Make all branches "
                     "between two nodes change the shape alike."
                 )
@@ -70,14 +80,22 @@ def plan_of(space: Grammar, term: str, part: str = "") -> Plan:
     return Plan(_ordered(edges))
 
 
-def image_step(edge: Operation, shape: Shape) -> Shape:
-    """What a built-in primitive of an image network makes of a shape."""
+def image_step(start: Shape, edge: Operation, shape: Shape) -> Shape:
+    """What a built-in primitive of an image network makes of a shape, if the term began with `start`."""
+    if edge.primitive == "project":
+        while start.height > shape.height:
+            start = start.halved(2 * start.channels)
+        return shape._replace(channels=start.channels)
     if edge.primitive == "instance" and shape.height * shape.width == 1:
         raise InputError(
             "The image is too small for this network: it is down to one pixel, which instance norm would "
             "erase. Set a larger resolution."
         )
     return shape.halved(2 * shape.channels) if edge.primitive == "down" else shape
+
+
+def _joining(edges: Sequence[Operation]) -> set[int]:
+    return {edge.source for edge in edges if edge.primitive == CONCAT}
 
 
 def _label(edge: Operation) -> str:
@@ -95,10 +113,10 @@ def _contracted(edges: Sequence[Operation]) -> list[Operation]:
             number = merged[number]
         return number
 
-    kept = []
+    kept, joining = [], _joining(edges)
     for edge in edges:  # one pass will do, since merging lowers no vertex's count of edges
         source, sink = vertex(edge.source), vertex(edge.sink)
-        if edge.primitive == IDENTITY and 1 in (leaving[source], entering[sink]):
+        if edge.primitive == IDENTITY and 1 in (leaving[source], entering[sink]) and sink not in joining:
             merged[sink] = source
             leaving[source] += leaving[sink] - 1
             entering[source] += entering[sink] - 1

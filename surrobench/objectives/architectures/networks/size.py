@@ -18,7 +18,7 @@ class Size:
     width: int | None = None
     """Channels of the first stage, or features of a token. For nanoGPT, what a searched 384 is scaled to."""
     depth: int | None = None
-    """Cells of a stage (nb201), blocks of a stage (activation), or all cells (darts)."""
+    """Cells or blocks of a stage, or for darts all cells."""
     context: int | None = None
     """The most characters (nanogpt) or tokens (sentiment) that are read."""
     dropout: float | None = None

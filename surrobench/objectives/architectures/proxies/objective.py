@@ -52,6 +52,7 @@ class Proxy(Objective):
     """
 
     directions = ("maximize",)
+    network_inputs = ("images",)
 
     def __init__(
         self,

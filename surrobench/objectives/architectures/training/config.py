@@ -18,11 +18,19 @@ from surrobench.nas_spaces.space import Grammar
 from surrobench.objectives.architectures.datasets import DatasetName, describe
 from surrobench.objectives.architectures.networks import Size, kind_of
 from surrobench.objectives.architectures.networks.own import Factory
-from surrobench.objectives.architectures.training.presets import PUBLISHED, SMALL, Preset
+from surrobench.objectives.architectures.training.presets import (
+    PUBLISHED,
+    SMALL,
+    OptimizerName,
+    Preset,
+    ScheduleName,
+)
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 SEARCHABLE = {
+    "optimizer": OptimizerName,
+    "schedule": ScheduleName,
     "learning_rate": Positive,
     "weight_decay": NonNegative,
     "momentum": Share,
@@ -77,6 +85,8 @@ def choose(
                 f"The preset {name} does not suit the networks of {space.name}. Choose another.",
                 "preset",
             )
+    for key in given.keys() & {"flip", "padding", "cutout"} if reads != "images" else ():
+        raise SettingError(f"{key} augments images, and {space.name} reads text. Remove it.", key)
     searched = space.hyperparameters.parameters if space.hyperparameters else {}
     _check_searched(space, searched, given)
     yielded = {key: None for key in _OF_SIZE & searched.keys() if not (key == "width" and kind.scales_width)}

@@ -1,7 +1,7 @@
 """The objective `train`."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
@@ -25,7 +25,12 @@ from surrobench.objectives.architectures.task import Task
 from surrobench.objectives.architectures.training.cache import REVISION
 from surrobench.objectives.architectures.training.config import Share, TrainingConfig, choose, source_of
 from surrobench.objectives.architectures.training.memory import fewest_weights
-from surrobench.objectives.architectures.training.presets import Preset, PresetName
+from surrobench.objectives.architectures.training.presets import (
+    OptimizerName,
+    Preset,
+    PresetName,
+    ScheduleName,
+)
 from surrobench.objectives.architectures.training.time_hint import training_time
 from surrobench.objectives.base import PREPARING_FOR, Objective, Result
 from surrobench.objectives.instances import Seed
@@ -59,6 +64,13 @@ class Train(Objective):
         epochs: The length of a training. The schedule stretches to fit.
         steps: The length in steps, in place of `epochs`.
         batch_size: The examples in a step.
+        optimizer: The optimiser. Give it a `learning_rate` to suit, since the preset's stays.
+        schedule: How the rate falls. `staircase` takes a tenth at half of the steps and at three quarters.
+        warm_up: The share of the steps over which the rate first rises.
+        clip: The largest norm of the gradient.
+        flip: Whether images are mirrored at random.
+        padding: The border from which random crops are cut, as a share of an image's side.
+        cutout: The side of a square that is blanked at random, as such a share.
         learning_rate: The optimiser's rate.
         weight_decay: The optimiser's weight decay.
         momentum: The optimiser's momentum; for Adam, β₁.
@@ -85,8 +97,11 @@ class Train(Objective):
 
     transform = "log"
     clock = "real"
-    added_settings: ClassVar[Mapping[str, Any]] = {"constraints": None}
+    added_settings: ClassVar[Mapping[str, Any]] = dict.fromkeys(
+        ["constraints", "optimizer", "schedule", "warm_up", "clip", "flip", "padding", "cutout"]
+    )
     revision = REVISION
+    network_inputs = ("images", "characters", "reviews")
 
     def __init__(
         self,
@@ -97,6 +112,13 @@ class Train(Objective):
         epochs: Count | None = None,
         steps: Count | None = None,
         batch_size: Count | None = None,
+        optimizer: OptimizerName | None = None,
+        schedule: ScheduleName | None = None,
+        warm_up: Share | None = None,
+        clip: Positive | None = None,
+        flip: bool | None = None,
+        padding: Share | None = None,
+        cutout: Share | None = None,
         learning_rate: Positive | None = None,
         weight_decay: NonNegative | None = None,
         momentum: Share | None = None,
@@ -124,6 +146,13 @@ class Train(Objective):
             "epochs": epochs,
             "steps": steps,
             "batch_size": batch_size,
+            "optimizer": optimizer,
+            "schedule": schedule,
+            "warm_up": warm_up,
+            "clip": clip,
+            "flip": flip,
+            "padding": padding,
+            "cutout": cutout,
             "learning_rate": learning_rate,
             "weight_decay": weight_decay,
             "momentum": momentum,
@@ -161,6 +190,10 @@ class Train(Objective):
             self.proxy = functools.partial(self._score, proxy or "nwot")
         elif proxy is not None:
             raise SettingError("Zero-cost proxies are defined for images only. Remove proxy.", "proxy")
+        if space.name == "nb201":
+            self.one_shot = self._one_shot
+        self.shrinks = preset == "small" and reads == "images" and dataset != "digits" and not resolution
+        """Whether the images are resized though no setting asked for it."""
         if preset == "small" and reads == "images" and dataset != "digits" and not (resolution and subset):
             self.notes = (
                 f"The small preset trains on at most {chosen.subset:,} images, resized to "
@@ -198,6 +231,12 @@ class Train(Objective):
         if "latency" in self._also:
             extras["latency"] = self._searching.latency(term)
         return Result([value, *(extras[name] for name in self._also)], cost=cost, extras=extras)
+
+    def _one_shot(self, seed: int, epochs: int | None, rate: float) -> Iterator[str]:
+        trainer = self._searching
+        from surrobench.objectives.architectures.training.one_shot import ranked_cells
+
+        return ranked_cells(trainer, seed, epochs, rate)
 
     def _score(self, name: ProxyName, point: Point, seed: int = 0) -> float:
         config, data = self.config, self._searching.data

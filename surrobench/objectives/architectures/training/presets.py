@@ -20,13 +20,15 @@ PresetName = Literal[
     "nanogpt",
     "sentiment",
 ]
+OptimizerName = Literal["sgd", "nesterov", "adam", "adamw"]
+ScheduleName = Literal["cosine", "cosine_by_epoch", "staircase", "constant"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Preset:
     """All that decides a training but its network, its data and its seed. None leaves a size as it comes."""
 
-    optimizer: Literal["sgd", "nesterov", "adam", "adamw"]
+    optimizer: OptimizerName
     learning_rate: float
     momentum: float = 0.9
     """For Adam, beta 1."""
@@ -39,7 +41,7 @@ class Preset:
     epochs: int | None = None
     steps: int | None = None
     """In place of epochs."""
-    schedule: Literal["cosine", "cosine_by_epoch", "staircase", "constant"] = "cosine"
+    schedule: ScheduleName = "cosine"
     warm_up: float = 0.0
     """As a share of the steps."""
     floor: float = 0.0
@@ -182,6 +184,9 @@ _SMALL = Preset(
 SMALL: dict[str, Preset] = {
     "image": replace(_SMALL, batch_size=48, epochs=2, size=Size(width=8)),
     "nb201": replace(_SMALL, epochs=6, size=Size(width=8, depth=1)),
+    "nb101": replace(_SMALL, epochs=6, size=Size(width=16, depth=1)),
+    "hierarchical_cell": replace(_SMALL, batch_size=48, epochs=2, size=Size(width=4)),
+    "mobilenet": replace(_SMALL, size=Size(width=8)),
     "activation": replace(_SMALL, epochs=8, size=Size(width=8, depth=1)),
     "darts": replace(_SMALL, batch_size=32, epochs=2, size=Size(width=8, depth=3)),
     "nanogpt": replace(

@@ -11,6 +11,9 @@ from surrobench.objectives.time_hints import SMALL_PROXY_SCORE, EvaluationTime
 TYPICAL_SECONDS = {
     "image": (1 / 31, 0.03),
     "nb201": (1 / 120, 0.03),
+    "nb101": (1 / 10, 0.04),
+    "hierarchical_cell": (1 / 6, 0.1),
+    "mobilenet": (1 / 120, 0.015),
     "activation": (1 / 120, 0.015),
     "darts": (1 / 30, 0.08),
     "nanogpt": (0.1, 0.006),

@@ -17,7 +17,7 @@ from surrobench.studies.plan.file.tree import Node, composed, fields
 
 Kind = Literal["objective", "surrogate", "baseline"]
 SECTIONS: dict[str, Kind] = {"objectives": "objective", "surrogates": "surrogate", "baselines": "baseline"}
-STUDY_KEYS = ("name", "seeds", *RUN_KEYS, *SECTIONS, "cluster", "margin", "focus", "display")
+STUDY_KEYS = ("name", "seeds", *RUN_KEYS, *SECTIONS, "cluster", "margin", "focus", "compare", "display")
 MAX_LABEL = 200
 _EXAMPLES = {"objectives": "ackley, dim: 5", "surrogates": "ibnn, depth: 2", "baselines": "random"}
 
@@ -77,7 +77,7 @@ def where_it_belongs(word: str) -> str | None:
         return "It belongs in a method's entry, and lists objectives."
     if match(word, ["name"]):
         return 'Did you mean "label"?'
-    if match(word, ["seeds", "cluster", "margin", "focus", "display", *SECTIONS]):
+    if match(word, ["seeds", "cluster", "margin", "focus", "compare", "display", *SECTIONS]):
         return "It belongs at the top level, with no indentation."
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -65,7 +65,8 @@ class Problem:
     facts: ObjectiveFacts
     clock: str
     trains: bool
-    has_proxy: bool
+    hooks: tuple[str, ...]
+    """The methods that it has of those that some baselines call."""
 
 
 @dataclass
@@ -146,16 +147,18 @@ class Planner:
             loop = self._loop(choices)
             with _suiting(method, "model", objective):
                 built.check_space(searched_space(problem.space, loop))
+            from surrobench.surrogates.base import idle_settings
+
+            if idle := idle_settings(built, problem.space):
+                kept = {name: value for name, value in component.settings.items() if not match(name, idle)}
+                component = replace(component, settings=kept | idle)
         else:
             with _suiting(method, "optimise", objective):
                 built.check_problem(problem.space, count_optimised(problem.facts.directions))
-        if getattr(built, "needs_proxy", False) and not problem.has_proxy:
+        if getattr(built, "needs_proxy", False) and built.hook not in problem.hooks:
             raise UnsuitedError(
-                f"{method.entry.node.place}: {method.owner} ranks networks by a zero-cost proxy, which "
-                f"{objective.owner} does not have. "
-                "Use an objective that has one, such as train, or give yours the method "
-                "proxy(point, seed=0)."
-            ) from InputError("It needs a zero-cost proxy.")
+                f"{method.entry.node.place}: {method.owner} {built.lacking.format(objective.owner)}"
+            ) from InputError(f"It {built.lacking.format('this problem')}")
         return component
 
     def _acquisition(self, choices: Choices) -> Component | None:
@@ -266,5 +269,5 @@ def _build_problem(component: Component, variant: Variant) -> Problem:
             output_bounds=bounds.pairs if bounds else None,
             constraints=objective.space.constraints if isinstance(objective.space, Space) else (),
         )
-    has_proxy = callable(getattr(objective, "proxy", None))
-    return Problem(component, objective.space, facts, objective.clock, bool(objective.trains), has_proxy)
+    hooks = tuple(name for name in ("proxy", "one_shot") if callable(getattr(objective, name, None)))
+    return Problem(component, objective.space, facts, objective.clock, bool(objective.trains), hooks)

@@ -2,15 +2,18 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from surrobench.core.errors import brief, match, suggest
 from surrobench.core.tracking import SILENT, Tracker
 from surrobench.studies.plan import ObjectiveFacts, RunGroup, Study
+from surrobench.studies.plan.arms import Cell, arms
 from surrobench.studies.plan.file import selection, sweeps, typo_hints
 from surrobench.studies.plan.file.choices import RUN_KEYS, LayerReader, blamed
 from surrobench.studies.plan.file.cluster import KEYS as CLUSTER_KEYS
 from surrobench.studies.plan.file.cluster import read_cluster
+from surrobench.studies.plan.file.comparing import check_compared, read_compare
 from surrobench.studies.plan.file.entries import (
     SECTIONS,
     STUDY_KEYS,
@@ -81,14 +84,22 @@ def plan(
         )
     variants = sweeps.expand(objectives, shared, mistakes), sweeps.expand(methods, {}, mistakes)
     with mistakes.noted():
-        focus = read_focus(given.get("focus"), [method.label for method in variants[1]])
+        compare = read_compare(given.get("compare"), variants[0])
+        cells = (Cell(o.label, m.label, o.swept, "") for o in variants[0] for m in variants[1])
+        labels = [arm for _, arm in arms(compare, cells).values()] if compare else []
+        focus = read_focus(given.get("focus"), dict.fromkeys(labels or [m.label for m in variants[1]]))
     for kind in variants if display.names else ():
         with mistakes.noted(), blamed(given["display"], "display"):
             display.check_distinct(variant.label for variant in kind)
     facts, groups = _groups(*variants, folder, mistakes, tracker, only, declined)
     mistakes.settle()
-    rules = Rules(most, margin, focus if any(group.method == focus for group in groups) else None)
-    return Study(name, seeds, facts, groups, cluster, rules=rules, display=display)
+    study = Study(
+        name, seeds, facts, groups, cluster, rules=Rules(most, margin, None, compare), display=display
+    )
+    if compare:
+        check_compared(given["compare"], study)
+    present = focus and any(arm == focus for _, arm in study.shown().values())
+    return replace(study, rules=replace(study.rules, focus=focus)) if present else study
 
 
 def _unknown(word: str) -> str:

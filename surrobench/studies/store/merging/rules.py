@@ -23,7 +23,9 @@ def united_rules(given: Sequence[Rules], methods: Collection[str], notes: list[s
         notes.append(
             f"The margins or focuses differ. The report has the margin {first.margin:g} and {focus}."
         )
-    return replace(first, most_seeds=most, focus=first.focus if first.focus in methods else None)
+    return replace(
+        first, most_seeds=most, focus=first.focus if first.compare or first.focus in methods else None
+    )
 
 
 def united_display(given: Sequence[Display], labels: Sequence[tuple[str, str]], notes: list[str]) -> Display:

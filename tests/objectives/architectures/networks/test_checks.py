@@ -34,7 +34,7 @@ def test_checking_passes_every_built_in_grammar_with_a_network_and_imports_no_to
 @pytest.mark.parametrize(
     ("name", "dataset", "size", "primitives", "message"),
     [
-        ("nb101", "digits", {}, None, "network none"),
+        ("auto_deeplab", "digits", {}, None, "network none"),
         ("nanogpt", "digits", {}, None, "read characters, but this data set holds images"),
         ("nb201", "imdb", {}, None, "such as cifar10"),
         ("hierarchical_nb201", "digits", {"depth": 2}, None, "depth does nothing"),

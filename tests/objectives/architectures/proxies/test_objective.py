@@ -94,7 +94,7 @@ def test_a_proxy_that_reads_no_images_needs_no_download(cache):
     [
         ({"proxy": "naswot"}, 'Did you mean "nwot"'),
         ({"grammar": "nanogpt"}, "defined for image networks"),
-        ({"grammar": "nb101"}, "network none"),
+        ({"grammar": "auto_deeplab"}, "network none"),
         ({"grammar": "nb2O1"}, 'Did you mean "nb201"'),
         ({"dataset": "imdb"}, "holds reviews"),
         ({"proxy": "synflow", "batch_size": 8}, "batch_size has no effect"),

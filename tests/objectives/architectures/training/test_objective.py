@@ -221,7 +221,7 @@ def test_reviews_are_encoded_once_and_stay_with_their_labels(tmp_path, monkeypat
     [
         ({"grammar": "nb21"}, 'Did you mean "nb201"'),
         ({"dataset": "cifar1"}, 'Did you mean "cifar10"'),
-        ({"grammar": "nb101"}, "network none"),
+        ({"grammar": "auto_deeplab"}, "network none"),
         ({"dataset": "imdb"}, "text"),
         ({"grammar": "nanogpt", "preset": "cifar10"}, "does not suit"),
         ({"grammar": "nb201", "preset": "darts_final"}, "does not suit"),
@@ -269,3 +269,19 @@ def test_a_shortened_activation_protocol_does_not_give_up_early(tiny):
         "UnTopo(UnTopo(umax))"
     )
     assert result.extras["steps"] == 7 and not result.extras["stopped_early"]
+
+
+def test_the_optimiser_the_schedule_and_augmentation_are_settings():
+    given = {
+        "optimizer": "sgd",
+        "schedule": "constant",
+        "warm_up": 0,
+        "clip": 1,
+        "flip": False,
+        "cutout": 0.25,
+    }
+    preset = sb.objective("train", preset="cifar10", **given).config.preset
+    assert {name: getattr(preset, name) for name in given} == given
+    assert preset.padding == 1 / 8
+    with pytest.raises(sb.InputError, match="flip augments images"):
+        sb.objective("train", grammar="nanogpt", flip=True)

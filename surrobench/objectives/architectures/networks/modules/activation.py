@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -136,6 +137,11 @@ def build(space: Grammar, term: Term, task: Task, size: Any, own: Mapping[str, F
         if isinstance(module, nn.Conv2d | nn.Linear) and module not in searched:
             nn.init.kaiming_normal_(module.weight)
     return network
+
+
+def values(formula: Formula, x: np.ndarray) -> np.ndarray:
+    with torch.no_grad():
+        return _compose(formula, Shape(1, 1, len(x)), {})(torch.tensor(x).view(1, 1, 1, -1)).numpy().ravel()
 
 
 def _compose(formula: Formula, shape: Shape, own: Mapping[str, Factory]) -> nn.Module:

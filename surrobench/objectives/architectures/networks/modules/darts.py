@@ -155,7 +155,7 @@ def _cell(
 
     plan.trace(entry, step)
     pieces = sum(edge.sink == plan.output for edge in plan.edges)
-    return Wiring(plan, operations, concatenates=True), inner._replace(channels=pieces * channels)
+    return Wiring(plan, operations, [plan.output]), inner._replace(channels=pieces * channels)
 
 
 def _auxiliary_head(shape: Shape, classes: int) -> nn.Sequential:

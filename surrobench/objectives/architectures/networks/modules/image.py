@@ -7,6 +7,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from surrobench.nas_spaces.graphs.builder import Operation
+from surrobench.nas_spaces.language.operators import CONCAT
 from surrobench.nas_spaces.space import Grammar
 from surrobench.objectives.architectures.networks.modules.wiring import Made, Zero, own_module, wire
 from surrobench.objectives.architectures.networks.own import Factory
@@ -14,6 +15,8 @@ from surrobench.objectives.architectures.networks.plan import Shape, image_step,
 from surrobench.objectives.architectures.task import Task
 
 STAGES = 3
+EXPANSION = 6
+DROPOUT = 0.2
 
 
 def convolution(inputs: int, outputs: int, kernel: int, stride: int = 1, **more: int) -> nn.Conv2d:
@@ -28,6 +31,25 @@ def conv_block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Se
 
 def stem(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(convolution(inputs, outputs, 3), nn.BatchNorm2d(outputs))
+
+
+def conv_relu(inputs: int, outputs: int, kernel: int, stride: int = 1, **more: int) -> nn.Sequential:
+    """As `conv_block`, with the ReLU last."""
+    return nn.Sequential(
+        convolution(inputs, outputs, kernel, stride, **more), nn.BatchNorm2d(outputs), nn.ReLU()
+    )
+
+
+def separable(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    depthwise = convolution(inputs, inputs, kernel, stride, groups=inputs)
+    return nn.Sequential(depthwise, convolution(inputs, outputs, 1))
+
+
+def inverted_bottleneck(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
+    """MobileNetV2's (Sandler et al. 2018), without its shortcut. Its last two layers are the projection."""
+    wide = EXPANSION * inputs
+    layers = *conv_relu(inputs, wide, 1), *conv_relu(wide, wide, kernel, stride, groups=wide)
+    return nn.Sequential(*layers, convolution(wide, outputs, 1), nn.BatchNorm2d(outputs))
 
 
 class Down(nn.Module):
@@ -65,6 +87,15 @@ PRIMITIVES: Table = {
     "conv1x1": lambda shape: convolution(shape.channels, shape.channels, 1),
     "conv3x3": lambda shape: convolution(shape.channels, shape.channels, 3),
     "dconv3x3": lambda shape: convolution(shape.channels, shape.channels, 3, groups=shape.channels),
+    "conv5x5": lambda shape: convolution(shape.channels, shape.channels, 5),
+    "dconv5x5": lambda shape: convolution(shape.channels, shape.channels, 5, groups=shape.channels),
+    "sep_conv3x3": lambda shape: separable(shape.channels, shape.channels, 3),
+    "sep_conv5x5": lambda shape: separable(shape.channels, shape.channels, 5),
+    "mbconv3x3": lambda shape: inverted_bottleneck(shape.channels, shape.channels, 3),
+    "mbconv5x5": lambda shape: inverted_bottleneck(shape.channels, shape.channels, 5),
+    "dropout": lambda _: nn.Dropout(DROPOUT),
+    "max_pool": lambda _: nn.MaxPool2d(3, stride=1, padding=1),
+    CONCAT: lambda _: nn.Identity(),
     "batch": lambda shape: nn.BatchNorm2d(shape.channels),
     "instance": lambda shape: nn.InstanceNorm2d(shape.channels, affine=True),
     "layer": lambda shape: nn.LayerNorm(tuple(shape)),
@@ -74,6 +105,7 @@ PRIMITIVES: Table = {
 NB201_PRIMITIVES: Table = PRIMITIVES | {
     "conv1x1": lambda shape: conv_block(shape.channels, shape.channels, 1),
     "conv3x3": lambda shape: conv_block(shape.channels, shape.channels, 3),
+    "conv5x5": lambda shape: conv_block(shape.channels, shape.channels, 5),
 }
 
 
@@ -81,20 +113,27 @@ def build(space: Grammar, term: str, task: Task, size: Any, own: Mapping[str, Fa
     plan, shape = plan_of(space, term), Shape(size.width, *task.shape[1:])
     layers: list[nn.Module] = [stem(task.shape[0], size.width)]
     if space.network == "image":
-        body, shape = wire(plan, shape, functools.partial(_make, PRIMITIVES, own))
+        body, shape = wire(plan, shape, functools.partial(_make, PRIMITIVES, own, shape), plan.joining)
         layers.append(body)
     else:
         for number in range(STAGES * size.depth):
             if number and number % size.depth == 0:
                 layers.append(Down(shape.channels))
                 shape = shape.halved(2 * shape.channels)
-            cell, shape = wire(plan, shape, functools.partial(_make, NB201_PRIMITIVES, own))
+            cell, shape = wire(
+                plan, shape, functools.partial(_make, NB201_PRIMITIVES, own, shape), plan.joining
+            )
             layers.append(cell)
     features = nn.Sequential(*layers, nn.BatchNorm2d(shape.channels), nn.ReLU())
     return Classifier(features, shape.channels, task.classes)
 
 
-def _make(table: Table, own: Mapping[str, Factory], edge: Operation, shape: Shape) -> Made:
+def _make(table: Table, own: Mapping[str, Factory], start: Shape, edge: Operation, shape: Shape) -> Made:
     if edge.primitive in own:
         return own_module(own[edge.primitive], edge, shape)
-    return table[edge.primitive](shape), image_step(edge, shape)
+    made = image_step(start, edge, shape)
+    if edge.primitive == "project":
+        return conv_block(shape.channels, made.channels, 1), made
+    if edge.primitive == "Dropout":
+        return nn.Dropout(float(edge.settings["rate"])), made
+    return table[edge.primitive](shape), made

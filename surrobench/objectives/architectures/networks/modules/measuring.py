@@ -22,7 +22,7 @@ def measure(network: nn.Module, task: Task) -> tuple[int, int]:
     ]
     try:
         with torch.no_grad():
-            network.eval()(*_one_input(network, task))
+            network.eval()(*one_input(network, task))
     finally:
         for hook in hooks:
             hook.remove()
@@ -38,7 +38,7 @@ def _operations(module: nn.Module, inputs: tuple[Tensor, ...], output: Any) -> i
     return (inputs[0] if isinstance(module, TRANSPOSED) else output).numel() * module.weight[0].numel()
 
 
-def _one_input(network: nn.Module, task: Task) -> tuple[Tensor, ...]:
+def one_input(network: nn.Module, task: Task) -> tuple[Tensor, ...]:
     like = network.classifier.weight
     if task.kind == "images":
         return (like.new_zeros(1, *task.shape),)

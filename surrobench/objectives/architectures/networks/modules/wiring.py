@@ -1,6 +1,7 @@
 """Run a plan's edges, and fit users' own modules onto them."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import torch
@@ -23,27 +24,32 @@ class Zero(nn.Module):
 class Wiring(nn.Module):
     """Each vertex sums what its edges make of their sources, and is dropped after its last use."""
 
-    def __init__(self, plan: Plan, operations: Sequence[nn.Module], concatenates: bool = False) -> None:
-        """With `concatenates`, the edges into the output are joined along the channels instead."""
+    def __init__(self, plan: Plan, operations: Sequence[nn.Module], joining: Collection[int] = ()) -> None:
+        """The edges into the `joining` vertices are concatenated along the channels instead."""
         super().__init__()
         self.operations = nn.ModuleList(operations)
         last = {edge.source: index for index, edge in enumerate(plan.edges)}
         self._links = [(e.source, e.sink, last[e.source] == index) for index, e in enumerate(plan.edges)]
-        self._output, self._concatenates = plan.output, concatenates
+        self._pieces = Counter(edge.sink for edge in plan.edges if edge.sink in joining)
 
     def forward(self, x: Tensor, *more: Tensor) -> Tensor:
         """Every operation is also handed `more`."""
         values, pieces = {0: x}, []
         for (source, sink, last), operation in zip(self._links, self.operations, strict=True):
             x = operation(values.pop(source) if last else values[source], *more)
-            if self._concatenates and sink == self._output:
-                pieces.append(x)
-            else:
+            if sink not in self._pieces:
                 values[sink] = x = values[sink] + x if sink in values else x
-        return torch.cat(pieces, dim=1) if pieces else x
+                continue
+            pieces.append(x)
+            if len(pieces) == self._pieces[sink]:
+                values[sink] = x = torch.cat(pieces, dim=1)
+                pieces = []
+        return x
 
 
-def wire(plan: Plan, shape: Shape, make: Callable[[Operation, Shape], Made]) -> Made:
+def wire(
+    plan: Plan, shape: Shape, make: Callable[[Operation, Shape], Made], joining: Collection[int] = ()
+) -> Made:
     operations = []
 
     def step(edge: Operation, shape: Shape) -> Shape:
@@ -51,8 +57,8 @@ def wire(plan: Plan, shape: Shape, make: Callable[[Operation, Shape], Made]) -> 
         operations.append(module)
         return shape
 
-    shape = plan.trace(shape, step)
-    return Wiring(plan, operations), shape
+    shape = plan.trace(shape, step, joining)
+    return Wiring(plan, operations, joining), shape
 
 
 def own_module(
