@@ -49,6 +49,7 @@ nav:
   - How to:
       - how-to/choosing.md
       - how-to/deciding.md
+      - how-to/ranking.md
       - how-to/tables.md
       - how-to/own-objective.md
       - how-to/own-methods.md
@@ -76,6 +77,7 @@ nav:
           - reference/surrogates.md
           - reference/loop.md
           - reference/objectives.md
+          - reference/suite.md
           - reference/spaces.md
           - reference/constraints.md
           - reference/statistics.md
@@ -93,7 +95,9 @@ nav:
           - reference/storage.md
       - reference/glossary.md
   - Evidence:
+      - leaderboard.md
       - findings.md
+      - claims.md
       - benchmarks.md
   - The project:
       - code-map.md

@@ -84,5 +84,5 @@ def study_of(
 ) -> dict[str, Any]:
     """`method` is an entry of `section`, which is "surrogates" or "baselines"."""
     objectives = [{"type": p.type, "label": p.label, **p.settings_for(data), **p.terms} for p in chosen]
-    methods = {"surrogates": [], "baselines": []} | {section: [dict(method)]}
+    methods: dict[str, Any] = {"surrogates": [], "baselines": []} | {section: [dict(method)]}
     return _definition()["study"] | {"name": f"suite {VERSION}", "objectives": objectives} | methods

@@ -104,7 +104,11 @@ class Results:
                 row[evaluation - 1 :] = value
         columns = {name: own[name] for name in _COUNTS} | dict.fromkeys(SECONDS, np.nan)
         runs = pd.DataFrame({"seed": range(len(best)), "state": "done", "cause": None} | columns)
-        details = problem.terms | {"space": problem.frozen["space"], "clock": "rounds", "swept": {}}
+        details: dict[str, Any] = problem.terms | {
+            "space": problem.frozen["space"],
+            "clock": "rounds",
+            "swept": {},
+        }
         details |= {"kind": "surrogate" if self.kind == "surrogate" else "baseline", "type": self.label}
         group = StoredGroup(
             number, self.label, budget, details | {"whole_optimiser": self.kind == "optimiser"}

@@ -31,7 +31,7 @@ def overall(board: Leaderboard) -> Table:
     board, shown = board.general, []
     rows = board.rows()
     processors = {own.label: own.processors(board.met_by(own)) for own in board.references}
-    usual = max(map(frozenset, processors.values()), key=list(processors.values()).count, default=frozenset())
+    usual = max(found := list(processors.values()), key=found.count, default=set())
     for row in rows:
         label, seconds = row["method"], row["reference_step_seconds"]
         time = MISSING if seconds is None else number(seconds, 2) + "*" * (processors[label] != usual)

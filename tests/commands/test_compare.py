@@ -32,6 +32,7 @@ def test_a_swept_setting_is_compared_on_each_objective_and_for_each_method():
     ]
 
 
+@pytest.mark.slow
 def test_the_shipped_study_of_search_spaces_has_five_arms_on_five_data_sets():
     problems, arms = zip(*read_study("nas_search_spaces").shown().values(), strict=True)
     assert (len(set(problems)), len(set(arms)), len(arms)) == (5, 5, 25)
@@ -44,7 +45,7 @@ def test_the_shipped_study_of_search_spaces_has_five_arms_on_five_data_sets():
         ({"compare": "small"}, "Add another"),
         (
             {"compare": ["branin", "nonstationary"], "objectives": ["branin", "nonstationary"]},
-            "directions differ",
+            "outputs differ",
         ),
         ({"compare": ["small", "large"], "focus": "random"}, "focus"),
     ],

@@ -10,7 +10,6 @@ from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
-from scipy.spatial.distance import cdist
 
 from surrobench.core.errors import NumericalError
 from surrobench.core.settings import Positive
@@ -59,8 +58,8 @@ class GraphNetwork(GraphSurrogate):
 
     depth: Annotated[int, Field(ge=0, le=8)] = 2
     width: Annotated[int, Field(ge=1, le=1024)] = 64
-    training_steps: Annotated[int, Field(ge=0, le=100_000)] = 10
-    learning_rate: Positive = 0.02
+    training_steps: Annotated[int, Field(ge=0, le=100_000)] = 5
+    learning_rate: Positive = 0.03
     noise_variance: Learnable = "learn"
 
     name: ClassVar[str] = "gnn"
@@ -68,12 +67,12 @@ class GraphNetwork(GraphSurrogate):
     @within_memory
     def fit_model(self, x: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> TabulatedModel:
         graphs, diagnostics = Graphs.of(x, self.depth), Diagnostics()
-        outputs = [self._fit_output(graphs, column, rng, diagnostics) for column in y.T]
+        outputs = [self._fit_output(x, graphs, column, rng, diagnostics) for column in y.T]
         diagnostics.record(mean=[o.mean for o in outputs], output_scale=[o.scale for o in outputs])
         return TabulatedModel(outputs, x, y, diagnostics)
 
     def _fit_output(
-        self, graphs: Graphs, y: np.ndarray, rng: np.random.Generator, diagnostics: Diagnostics
+        self, x: np.ndarray, graphs: Graphs, y: np.ndarray, rng: np.random.Generator, diagnostics: Diagnostics
     ) -> FittedOutput:
         start = messages.initial_weights(graphs.layers[0].gather.shape[1], self.width, self.depth, rng)
         weights = [own.copy() for own in start]
@@ -93,16 +92,16 @@ class GraphNetwork(GraphSurrogate):
             # The prior is centred where each weight started, as in an anchored ensemble.
             adam.ascend([own - now + first for own, now, first in zip(slopes, weights, start, strict=True)])
             embedded = Embedded.of(graphs, weights)
-        # Only the factors are kept, and not the states of the training graphs.
-        factors = embedded.factors
+        # The model keeps these, and not the states of the training graphs.
+        known, centre, factors, _ = embedded
 
-        def features(x: np.ndarray) -> np.ndarray:
-            chunks = (Graphs.of(x[at : at + CHUNK], self.depth) for at in range(0, len(x), CHUNK))
-            return np.vstack([_pooled(own, weights)[0] for own in chunks]) * factors
+        def features(others: np.ndarray) -> np.ndarray:
+            chunks = (Graphs.of(others[at : at + CHUNK], self.depth) for at in range(0, len(others), CHUNK))
+            return np.vstack([known[:0], *((_pooled(own, weights)[0] - centre) * factors for own in chunks)])
 
         def kernel(anchors: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-            anchored = features(anchors)
-            return lambda x: correlation(anchored if x is anchors else features(x), anchored)
+            anchored = np.vstack([known, features(anchors[len(x) :])])  # The training terms come first.
+            return lambda others: correlation(anchored if others is anchors else features(others), anchored)
 
         return FittedOutput(kernel, *head)
 
@@ -119,8 +118,9 @@ def _pooled(graphs: Graphs, weights: Weights) -> tuple[np.ndarray, Callable[[np.
 
 class Embedded(NamedTuple):
     features: np.ndarray
+    """The pooled states, less the `centre`, times the `factors`."""
+    centre: np.ndarray
     factors: np.ndarray
-    """What each pooled state was multiplied by."""
     gradient: Callable[[np.ndarray], Weights]
     """From a slope in the features to that in the weights."""
 
@@ -139,11 +139,17 @@ class Embedded(NamedTuple):
             by_variances = np.bincount(blocks, (slope * features).sum(axis=0)) / variances
             return backward(slope * factors - by_variances[blocks] * centred / len(centred))
 
-        return cls(features, factors, gradient)
+        return cls(features, pooled.mean(axis=0), factors, gradient)
+
+
+def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Times √5, as the kernel has them."""
+    squares = np.square(left).sum(axis=1)[:, None] + np.square(right).sum(axis=1) - 2 * left @ right.T
+    return np.sqrt(5 * np.maximum(squares, 0))
 
 
 def correlation(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    r = 5**0.5 * cdist(left, right)
+    r = _distances(left, right)
     return (1 + r + r**2 / 3) * np.exp(-r)
 
 
@@ -156,7 +162,7 @@ def evidence_and_gradient(
         raise NumericalError(
             "The graph network's evidence is not finite. Lower learning_rate, or raise noise_variance."
         )
-    r = 5**0.5 * cdist(features, features)
+    r = _distances(features, features)
     by_squares = -5 / 6 * scale * slope * (1 + r) * np.exp(-r)
     return value, embedded.gradient(4 * (by_squares.sum(axis=1)[:, None] * features - by_squares @ features))
 

@@ -68,12 +68,15 @@ def forward(layers: list[Layer], weights: Weights) -> tuple[np.ndarray, Callable
     width = weights[0].shape[1]
     gain, states = np.float32((2 / (3 * width)) ** 0.5), [layers[0].gather @ weights[0]]
     for layer, own in zip(layers[1:], weights[1:], strict=True):
-        states.append(np.tanh(layer.gather @ (states[-1] @ (gain * own)).reshape(-1, width)))
+        summed = layer.gather @ (states[-1] @ (gain * own)).reshape(-1, width)
+        states.append(np.tanh(summed, out=summed))
 
     def backward(slopes: np.ndarray) -> Weights:
         gradients, carried = [], np.float32(0)
         for at in range(len(layers) - 1, 0, -1):
-            inner = (layers[at].pool.T @ slopes[:, at] + carried) * (1 - states[at] ** 2)
+            inner = layers[at].pool.T @ slopes[:, at]
+            inner += carried
+            inner *= 1 - states[at] ** 2
             messages = gain * (layers[at].gather.T @ inner).reshape(-1, 3 * width)
             gradients.append(states[at - 1].T @ messages)
             carried = messages @ weights[at].T

@@ -58,7 +58,7 @@ class Run:
         needs_proxy = getattr(method, "needs_proxy", False)
         self.quick_steps = recipe.built_in and isinstance(method, SamplingRule) and not needs_proxy
         if needs_proxy:
-            method.bind(getattr(objective, method.hook), seed)  # type: ignore[attr-defined]
+            method.bind(getattr(objective, method.hook), seed)
         self.loop = Loop(
             method,
             config.loop,

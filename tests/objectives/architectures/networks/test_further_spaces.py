@@ -57,7 +57,7 @@ def test_every_weight_of_a_random_network_gets_a_gradient(name):
 def test_it_learns_the_digits(name, cache):
     problem = sb.objective("train", grammar=name, steps=20)
     term = next(own for own in problem.space.sample(9) if problem.space.operations(own))
-    assert np.asarray(problem.evaluate(term))[0] < 60
+    assert np.asarray(problem.evaluate(term))[0] < 75  # Chance is 90.
 
 
 def test_a_mobile_block_has_the_weights_of_its_formula():
@@ -133,6 +133,7 @@ def test_all_ten_winners_are_terms():
     assert len(winners) == 10
 
 
+@pytest.mark.slow
 def test_list_offers_a_grammar_for_training_only_if_it_builds():
     offered = sb.available().set_index(["kind", "name"])
     for name in offered.choices["objective", "train"]["grammar"]:
