@@ -1,8 +1,8 @@
-"""Rebuild the figures, tables and verdicts of docs/findings.md from the committed summaries alone.
+"""Rebuild the figures, tables and verdicts of the findings and the leaderboard, from committed results alone.
 
     python findings/page.py
 
-It rewrites what lies between the page's markers, and prints the verdicts and any signs of broken defaults.
+It rewrites what lies between the pages' markers, and prints the verdicts and any signs of broken defaults.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import figures
+import suite_tables
 import tables
 from claims import CLAIMS, HIGH_MODERN, HIGH_PAPER, KERNELS, MODERN, PAPER, RANKINGS, SEARCHES
 from contrasts import Score, Summaries
@@ -25,8 +26,10 @@ from run import SOURCE, SUMMARIES
 
 from surrobench.core.files import write_whole
 from surrobench.reporting.drawing.canvas import as_bytes
+from surrobench.suites import tables as leaderboard
 
-PAGE, FIGURES = Path("docs/findings.md"), Path("docs/figures")
+PAGES = [Path(name) for name in ("docs/claims.md", "docs/findings.md", "docs/leaderboard.md", "README.md")]
+FIGURES = Path("docs/figures")
 NOT_RUN = "*Not run.*"
 _BLOCK = re.compile(r"(<!-- begin (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -115,12 +118,14 @@ def _section(statement: Statement, judgement: Judgement) -> str:
     return line if not table else f"{line}\n\n" + re.sub("(?m)^(?=.)", "  ", folded)
 
 
-def filled(page: str, texts: dict[str, str]) -> str:
-    marked = [match[2] for match in _BLOCK.finditer(page)]
+def filled(pages: list[str], texts: dict[str, str]) -> list[str]:
+    marked = [match[2] for page in pages for match in _BLOCK.finditer(page)]
     if sorted(marked) != sorted(texts):
         odd = {name for name in (*marked, *texts) if marked.count(name) != (name in texts)}
-        raise SystemExit(f"{PAGE} needs one pair of markers for each block. Mend: {', '.join(sorted(odd))}.")
-    return _BLOCK.sub(lambda match: f"{match[1]}{texts[match[2]]}\n{match[3]}", page)
+        raise SystemExit(
+            f"The pages need one pair of markers for each block. Mend: {', '.join(sorted(odd))}."
+        )
+    return [_BLOCK.sub(lambda match: f"{match[1]}{texts[match[2]]}\n{match[3]}", page) for page in pages]
 
 
 def draw(summaries: Summaries, folder: Path) -> set[str]:
@@ -143,12 +148,18 @@ def main(arguments: list[str] | None = None) -> None:
     if not root.is_dir():
         parser.error(f"There is no folder {root}. Name the one that run.py wrote into.")
     summaries = Summaries.read(root / SUMMARIES)
-    page = (root / PAGE if (root / PAGE).exists() else SOURCE / PAGE).read_text(encoding="utf-8")
-    texts = blocks(summaries, draw(summaries, root / FIGURES))
-    (root / PAGE).parent.mkdir(exist_ok=True)
-    write_whole(root / PAGE, filled(page, texts).encode())
+    pages = [
+        (root / own if (root / own).exists() else SOURCE / own).read_text(encoding="utf-8") for own in PAGES
+    ]
+    board = suite_tables.board()
+    texts = blocks(summaries, draw(summaries, root / FIGURES)) | suite_tables.blocks(board)
+    (root / FIGURES).mkdir(parents=True, exist_ok=True)
+    ratings = leaderboard.figure(board, leaderboard.styles(board)).draw()
+    write_whole(root / FIGURES / "leaderboard.svg", as_bytes(ratings, "svg"))
+    for path, page in zip(PAGES, filled(pages, texts), strict=True):
+        write_whole(root / path, page.encode())
     print(texts["verdicts"], "Signs of broken defaults:", texts["faults"], sep="\n\n")
-    print(f"\nWrote {root / PAGE}", file=sys.stderr)
+    print(f"\nWrote the pages in {root}", file=sys.stderr)
 
 
 if __name__ == "__main__":

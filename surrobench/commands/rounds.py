@@ -127,7 +127,7 @@ def _looks(writer: Writer, schedule: Schedule) -> "Looks":
 
     stored, rules = read_outline(writer.connection).objectives, schedule.study.rules
     read = [read_scores(writer.connection, each, explained=False) for each in stored]
-    looks, wanted, waiting = take_looks(regrouped(read, rules.compare), rules), dict[str, int](), set()
+    looks, wanted, waiting = take_looks(regrouped(read, rules), rules), dict[str, int](), set()
     for (_, method), (_, arm) in schedule.study.shown().items():  # A method's arms all have its seeds.
         wanted[method] = max(looks.wanted[arm], wanted.get(method, 0))
         waiting |= {method} if arm in looks.waiting else set()

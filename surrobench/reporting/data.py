@@ -96,7 +96,7 @@ def read_report_data(
 ) -> ReportData:
     with database.reading(folder) as connection:
         outline = read_outline(connection)
-        read = regrouped([read_scores(connection, own) for own in outline.objectives], outline.rules.compare)
+        read = regrouped([read_scores(connection, own) for own in outline.objectives], outline.rules)
         labels = [scores.objective.label for scores in read]
         methods = dict.fromkeys(method.label for scores in read for method in scores.methods)
         display = read_display(names, order, [*labels, *methods]).over(outline.display)

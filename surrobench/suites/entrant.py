@@ -1,6 +1,7 @@
 """Turn a method of any kind into a study's entry, and find the problems that it declines."""
 
 import inspect
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,13 +28,14 @@ class Entrant:
     @classmethod
     def of(cls, method: str | type, settings: Mapping[str, Any]) -> "Entrant":
         """An acquisition runs with `gp`. `settings` are the class's own, and may have `loop` and `label`."""
-        loop = settings.get("loop", {})
+        if (known := reference_methods().get(str(method))) and known["type"] != method:
+            return cls.of(known["type"], {"label": method, "loop": known["loop"]} | dict(settings))
+        (section, name), loop = _kind(method), settings.get("loop", {})
         if not isinstance(loop, Mapping):
             raise InputError("loop maps settings to values, as in loop.restarts=4.")
-        fixed = [key for key in settings if key != "loop" and match(key, [*RUN_KEYS, "seeds", "only"])]
+        fixed = [key for key in settings if key != "loop" and match(key, [*RUN_KEYS, "type"])]
         if fixed := fixed + [key for key in loop if match(key, SCHEDULING)]:
             raise InputError(f"The suite fixes {fixed[0]}, so that all methods meet the same terms. Drop it.")
-        section, name = _kind(method)
         own = {key: value for key, value in settings.items() if key not in ("loop", "label")}
         entry = {"label": settings.get("label", name), "loop": loop}
         if section != "acquisitions":
@@ -58,7 +60,13 @@ class Entrant:
         for problem in problems:
             OBJECTIVES.recipe(problem.type, problem.settings_for(data)).build().prepare()
         reasons: dict[str, str] = {}
-        labels = {group.method for group in read_study(self.study(problems, data), declined=reasons).groups}
+        try:
+            labels = {
+                group.method for group in read_study(self.study(problems, data), declined=reasons).groups
+            }
+        except InputError as error:  # The user wrote no study, so its places mean nothing to them.
+            cause = re.sub(r"(?m)^study\[\S*\]: (surrogates\.|baselines\.)?", "", str(error))
+            raise InputError(f"{cause}\nGive a method's settings as --set NAME=VALUE.") from error.__cause__
         if len(labels) > 1:
             raise InputError("One method is ranked at a time. Drop the sweep, and rank each variant.")
         return next(iter(labels), str(self.entry["label"])), reasons

@@ -19,7 +19,7 @@ from surrobench.reporting.statistics.verdict import pairs_of, tests_of
 from surrobench.studies.plan.rules import MARGIN, Rules
 from surrobench.studies.store.details import Provenance
 from surrobench.suites.definition import Problem
-from surrobench.suites.results import Results, scores_on
+from surrobench.suites.results import Results, median, scores_on
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Leaderboard:
         return rows
 
     def step_seconds(self, method: Results) -> float:
-        return float(np.median([method.step_seconds(problem) for problem in self.met_by(method)]))
+        return median([method.step_seconds(problem) for problem in self.met_by(method)])
 
     def report_data(self, labels: Sequence[str]) -> ReportData:
         """What the report's own figures and tables need, for these methods."""
@@ -99,7 +99,11 @@ class Leaderboard:
 
 
 def decisions(boards: Sequence[Leaderboard], focus: str) -> list[list[Decision]]:
-    """On each board, the focus against each method, over the problems of both. One correction covers all."""
+    """On each board, the focus against each method, over the problems of both.
+
+    One correction covers all the wins. Each interval has its own 5%, or the suite's seeds could never show
+    two methods equal.
+    """
     tests = [
         [
             tests_of(board.objectives, pair, Rules(focus=focus), None).pooled
@@ -109,7 +113,7 @@ def decisions(boards: Sequence[Leaderboard], focus: str) -> list[list[Decision]]
     ]
     made = [test for own in tests for test in own if test.pairs]
     decided = {
-        test: Decision({"final score": replace(test, p_adjusted=p, p_study=p)}, MARGIN, LEVEL / len(made))
+        test: Decision({"final score": replace(test, p_adjusted=p, p_study=p)}, MARGIN, LEVEL)
         for test, p in zip(made, holm(np.array([test.p_value for test in made])).tolist(), strict=True)
     }
     return [[decided[test] for test in own if test.pairs] for own in tests]

@@ -1,8 +1,10 @@
 """The page that places one method among the references."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from surrobench.core.terminal import counted
 from surrobench.reporting.data import ReportData
@@ -33,11 +35,17 @@ def rivals(found: Sequence[Decision], word: str) -> list[str]:
     return [decision.pair[1] for decision in found if outcome(decision) == word]
 
 
+def _named(value: object) -> str:
+    return getattr(value, "__name__", None) or str(value)
+
+
 @dataclass(frozen=True)
 class Page:
     board: Leaderboard
     entrant: Results
     tier: str
+    entry: Mapping[str, Any]
+    """The entrant, as a study has it."""
 
     @cached_property
     def _decisions(self) -> list[Decision]:
@@ -73,14 +81,15 @@ class Page:
     def warnings(self) -> Iterator[str]:
         if declined := self.entrant.declined:
             yield (
-                f"It declined {len(declined)} of the {len(self.board.problems)} problems: "
-                f"{listed(list(declined))}. Its rating and tests speak only of the rest."
+                f"It declined {len(declined)} of the {len(declined) + len(self.board.problems)} problems: "
+                f"{listed(list(declined))}. Every rating and test here is over the rest alone, so the "
+                "references' ratings are not the published ones."
             )
         counts = self.entrant.incidents(self.board.met_by(self.entrant))
         if found := [counted(count, name[:-1].replace("_", " ")) for name, count in counts.items() if count]:
             yield (
-                f"It had {listed(found)}. A run that failed keeps the best value that it had found. "
-                "`surrobench status` on this folder gives the causes."
+                f"It had {listed(found)}. A run that failed keeps the best value that it had found, or the "
+                "initial design's. `surrobench status` on this folder gives the causes."
             )
 
     def sections(self) -> list[Section]:
@@ -102,7 +111,10 @@ class Page:
         yield from (Text(headline, "verdict"), Text(" ".join(rest), "lead"))
         yield from (Text(warning, "warning") for warning in self.warnings())
         yield from (Gallery([tables.figure(board, self.styles)]), tables.overall(board))
-        yield from main.blocks(self._main)
+        failed = self.entrant.incidents(board.problems)["failed_runs"]
+        note = f" {counted(failed, 'run')} of {quoted(self.entrant.label)} failed, each scored as it stood."
+        for block in (main.figure(self._main), main.table(self._main)):
+            yield replace(block, caption=block.caption + note * bool(failed))
 
     def _rivals_table(self) -> Table:
         data, shown = [], []
@@ -121,7 +133,7 @@ class Page:
         caption = (
             "Paired tests of the final score over the problems that both met, with Holm's correction at 5%. "
             "The win rate is how often its run ends better than the reference's with the same problem and "
-            "seed, a tie counting half. Its intervals hold all together."
+            "seed, a tie counting half. Its 95% intervals, on which “equals” rests, are not corrected."
         )
         return Table("rivals", caption, records(data), shown, labels=2)
 
@@ -142,6 +154,8 @@ class Page:
         yield tables.by_family(self.board)
 
     def _notes(self) -> Iterator[str]:
+        entry = {key: value for key, value in self.entry.items() if key != "label" and value != {}}
+        yield f"What was ranked: {json.dumps(entry, default=_named, ensure_ascii=False)}"
         yield (
             f"A step of {quoted(self.entrant.label)} took "
             f"{number(self.board.step_seconds(self.entrant), 2)} s of CPU time, as a median over its "

@@ -87,14 +87,15 @@ def rank_with_runs(
     if len(declined) == len(problems):
         advice = " Try --tier full." * (problems != definition.problems())
         raise InputError(f"{label} declines every problem. {declined[problems[0].label]}{advice}")
-    study = entrant.study([problem for problem in problems if problem.label not in declined], source)
+    problems = [problem for problem in problems if problem.label not in declined]
+    study = entrant.study(problems, source)
     folder = results_folder(out, f"rank-{label}")
     runs = carry_out(study | cluster, folder, workers, scheduler=scheduler, quiet=quiet, reported=False)
 
     results = Results(label + " (yours)" * (label in definition.reference_methods()), declined=declined)
     results.add(folder, None)
     board = Leaderboard(problems, list(shipped().values()), results)
-    page, table = Page(board, results, tier.strip().lower()), tables.overall(board)
+    page, table = Page(board, results, tier.strip().lower(), entrant.entry), tables.overall(board)
     files.replace_files(folder / "report", exports.page_files(page.sections(), page.styles))
     console = Console(quiet=quiet)
     console.print(terminal.table(table.shown), "")

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from surrobench.core.files import write_whole
 from surrobench.reporting.statistics.gaps import Gap
@@ -75,9 +76,10 @@ class Results:
         return {"failed_runs": failed} | {name: sum(sum(each[name]) for each in own) for name in _COUNTS[1:]}
 
     def step_seconds(self, problem: Problem) -> float:
-        """The CPU time in which it proposes a batch, as a median over the seeds."""
-        steps = (problem.terms["budget"] - problem.terms["initial"]) / problem.terms["batch"]
-        return float(np.median(self.problems[problem.label]["method_seconds"])) / steps
+        """The CPU time in which it proposes a batch, as a median over the runs that took a step."""
+        own = self.problems[problem.label]
+        steps = (np.array(own["evaluations"]) - problem.terms["initial"]) / problem.terms["batch"]
+        return median(np.divide(own["method_seconds"], np.where(steps > 0, steps, np.nan)))
 
     def processors(self, problems: Sequence[Problem]) -> set[str]:
         places = (place for problem in problems for place in self.problems[problem.label]["machines"])
@@ -96,13 +98,15 @@ class Results:
         write_whole(REFERENCES / f"{self.label}.json", self.text().encode())
 
     def scores(self, problem: Problem, number: int) -> MethodScores:
-        """A run that failed keeps the best that it had, so that failing gains nothing."""
+        """A run that failed keeps the best that it had, or else the initial design's, so it still plays."""
         own, budget = self.problems[problem.label], problem.terms["budget"]
-        best = np.full((len(own["trace"]), budget), np.nan)
-        for row, trace in zip(best, own["trace"], strict=True):
-            for evaluation, value in zip(trace[::2], trace[1::2], strict=True):
+        best, designed = np.full((len(own["trace"]), budget), np.nan), problem.terms["initial"]
+        for seed, (row, trace, count) in enumerate(zip(best, own["trace"], own["evaluations"], strict=True)):
+            steps = zip(trace[::2], trace[1::2], strict=True) if count >= designed else _design(problem, seed)
+            for evaluation, value in steps:
                 row[evaluation - 1 :] = value
         columns = {name: own[name] for name in _COUNTS} | dict.fromkeys(SECONDS, np.nan)
+        columns["evaluations"] = np.maximum(own["evaluations"], designed)
         runs = pd.DataFrame({"seed": range(len(best)), "state": "done", "cause": None} | columns)
         details: dict[str, Any] = problem.terms | {
             "space": problem.frozen["space"],
@@ -117,6 +121,11 @@ class Results:
         return MethodScores(group, runs, best, feasible=feasible)
 
 
+def median(values: ArrayLike) -> float:
+    """Of those that are not NaN, if any."""
+    return float(pd.Series(values).dropna().median())
+
+
 def rounded(value: float) -> float:
     return float(f"{value:.{DIGITS}g}")
 
@@ -126,6 +135,16 @@ def _trace(best: np.ndarray) -> list[float]:
     for evaluation, value in enumerate(map(rounded, best), start=1):
         trace += [evaluation, value] if np.isfinite(value) and trace[-1:] != [value] else []
     return trace
+
+
+def _design(problem: Problem, seed: int) -> list[tuple[int, float]]:
+    trace = _random().problems[problem.label]["trace"][seed]
+    return [step for step in zip(trace[::2], trace[1::2], strict=True) if step[0] <= problem.terms["initial"]]
+
+
+@functools.cache
+def _random() -> Results:
+    return Results.read(REFERENCES / "random.json")
 
 
 def shipped() -> dict[str, Results]:

@@ -65,3 +65,24 @@ def test_the_report_tests_them_and_overlays_their_curves(tmp_path, seeds):
     assert runs.seed.max() < 19
     legend = sb.figures(tmp_path)["main_figure"].legends[0]
     assert {text.get_text() for text in legend.texts} == {"small", "Large"}
+
+
+def test_an_objective_that_meets_no_other_is_refused():
+    for objectives in ([*SIZES, "branin"], [SIZES[0], SIZES[1] | {"dim": {"sweep": [2, 3]}}]):
+        with pytest.raises(sb.InputError, match="nothing to be compared with"):
+            shown(objectives=objectives, compare=["small", "large"])
+
+
+def test_a_part_of_a_study_names_its_arms_as_the_whole_does():
+    keys = {"objectives": SIZES, "compare": ["small", "large"], "baselines": ["random", "sobol"]}
+    assert read_study(STUDY | keys | {"focus": "random with small"}, only=["random"]).rules.focus
+
+
+@pytest.mark.slow
+def test_merged_parts_with_different_measures_are_not_compared(tmp_path):
+    study = STUDY | {"objectives": ["branin", "nonstationary"], "compare": ["branin", "nonstationary"]}
+    with blank_figures():
+        for label in study["objectives"]:
+            sb.run(study, tmp_path / label, only=label, workers=0, quiet=True)
+        sb.merge([tmp_path / label for label in study["objectives"]], tmp_path / "both", quiet=True)
+    assert "compare is set aside" in (tmp_path / "both" / "report" / "index.html").read_text()

@@ -3,6 +3,7 @@ import json
 import page
 import pytest
 import run
+import suite_tables
 from contrasts import Summaries
 
 
@@ -11,16 +12,18 @@ def test_the_page_is_up_to_date_with_the_summaries():
     """If not, run: python findings/page.py"""
     summaries = Summaries.read(run.SOURCE / run.SUMMARIES)
     drawn = {path.stem for path in (run.SOURCE / page.FIGURES).glob("*.svg")} & set(page.DRAWINGS)
-    text = (run.SOURCE / page.PAGE).read_text(encoding="utf-8")
-    assert page.filled(text, page.blocks(summaries, drawn)) == text
+    pages = [(run.SOURCE / path).read_text(encoding="utf-8") for path in page.PAGES]
+    assert (
+        page.filled(pages, page.blocks(summaries, drawn) | suite_tables.blocks(suite_tables.board())) == pages
+    )
     assert not any(about["changes"] for about in summaries.about.values())
 
 
 def test_only_what_lies_between_markers_is_rewritten():
     text = "Prose\n<!-- begin a -->\nold\n<!-- end -->\nMore\n"
-    assert page.filled(text, {"a": r"new \1"}) == text.replace("old", r"new \1")
+    assert page.filled([text], {"a": r"new \1"}) == [text.replace("old", r"new \1")]
     with pytest.raises(SystemExit, match="Mend: b"):
-        page.filled(text, {"a": "", "b": ""})
+        page.filled([text], {"a": "", "b": ""})
 
 
 def test_a_part_with_a_summary_is_not_run_again(tmp_path):

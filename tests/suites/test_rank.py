@@ -42,7 +42,7 @@ def test_a_copy_of_gp_equals_it_and_beats_random():
     assert {each.pair[1]: outcome(each) for each in found} == {
         "random": "beats",
         "sobol": "beats",
-        "gp": "open",
+        "gp": "equals",
     }
 
 
@@ -98,3 +98,9 @@ def test_bad_input_is_refused_before_anything_is_written(few, tmp_path, method, 
     with pytest.raises(sb.InputError, match=message):
         sb.rank(method, out=tmp_path / "out", quiet=True, **arguments)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_method_whose_runs_never_start_loses_even_to_random(few):
+    board, empty = board_with_a_copy_of("gp", few), {"evaluations": [0] * 15, "trace": [[]] * 15}
+    board.entrant.problems = {label: own | empty for label, own in board.entrant.problems.items()}
+    assert list(board.ratings)[-1] == "mine"

@@ -33,6 +33,12 @@ class AnyBaseline(ABC):  # noqa: B024
     revision: ClassVar[int] = 1
     """Raise it when results change, so that stored runs are not mixed with new ones."""
     needs_proxy: ClassVar[bool] = False
+    _hook: ClassVar[str] = "proxy"
+    """The objective's method that it is given, if it needs one."""
+    _lacking: ClassVar[str] = (
+        "ranks networks by a zero-cost proxy, which {} does not have. Use an objective that has one, such as "
+        "train, or give yours the method proxy(point, seed=0)."
+    )
 
     def check_problem(self, space: SearchSpace, objectives: int) -> None:  # noqa: B027
         """Refuse a problem that this method cannot search, before any run starts.

@@ -121,12 +121,6 @@ def _ranks(history: History, entries: list[int]) -> np.ndarray:
 @dataclass(kw_only=True)
 class _WithProxy(SamplingRule):
     needs_proxy: ClassVar[bool] = True
-    hook: ClassVar[str] = "proxy"
-    """The objective's method that it calls."""
-    lacking: ClassVar[str] = (
-        "ranks networks by a zero-cost proxy, which {} does not have. Use an objective that has one, such as "
-        "train, or give yours the method proxy(point, seed=0)."
-    )
 
     def bind(self, proxy: Callable[..., float], seed: int) -> None:
         """`proxy(point, seed=0)` is higher for a more promising point. `seed` is the run's."""
@@ -203,8 +197,8 @@ class DARTS(_WithProxy):
     epochs: Size | None = None
     architecture_rate: Positive = 3e-4
 
-    hook: ClassVar[str] = "one_shot"
-    lacking: ClassVar[str] = (
+    _hook: ClassVar[str] = "one_shot"
+    _lacking: ClassVar[str] = (
         "trains a network with shared weights, which {} cannot build. Use {{type: train, grammar: nb201}}."
     )
 

@@ -59,13 +59,7 @@ class LabelledGraphs:
 
     def arcs(self) -> list[tuple[int, int]]:
         """List the arcs, which only drawings and other libraries need."""
-        leaving: dict[int, list[int]] = {}
-        for node, vertex in enumerate(self.nodes.sources.tolist()):
-            leaving.setdefault(vertex, []).append(node)
-        reached = {vertex: list(nodes) for vertex, nodes in leaving.items()}
-        for near, far in zip(*(side.tolist() for side in self._joined), strict=True):
-            reached.setdefault(near, []).extend(leaving.get(far, ()))
-        return [(p, q) for p, vertex in enumerate(self.nodes.sinks.tolist()) for q in reached.get(vertex, ())]
+        return list(zip(*(side.tolist() for side in self.adjacency().nonzero()), strict=True))
 
 
 def _closure(sources: np.ndarray, sinks: np.ndarray, vertices: int) -> Links:

@@ -39,7 +39,7 @@ def figure(report_data: ReportData) -> Plot:
     caption += " The initial design is shaded." + _on_measures(objectives)
     caption += variations.legend(report_data.styles.values())
     if any(scores.has_unscored for scores in objectives):
-        caption += " * Some runs failed, are unfinished or found nothing feasible, and are left out."
+        caption += " * Some runs have no score, as when none of their points was feasible, and are left out."
     if len(objectives) > MOST_PANELS:
         caption += f" A page holds only the first {MOST_PANELS} of the {len(objectives):,} objectives."
     draw = partial(draw_panels, objectives[:MOST_PANELS], report_data.styles)

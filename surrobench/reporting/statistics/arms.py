@@ -4,21 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from surrobench.reporting.statistics.reference import NoReference
+from surrobench.reporting.statistics.reference import NoReference, Reference
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
 from surrobench.studies.plan.arms import Cell, arms
+from surrobench.studies.plan.rules import Rules
 from surrobench.studies.store.durations import Timing
 
 T = TypeVar("T")
 
 
-def regrouped(objectives: Sequence[ObjectiveScores], compare: Sequence[str]) -> list[ObjectiveScores]:
+def regrouped(objectives: Sequence[ObjectiveScores], rules: Rules) -> list[ObjectiveScores]:
+    """They are left as they are if their measures differ, as those of merged parts may."""
     cells = (
         Cell(s.objective.label, m.label, m.group.details["swept"], s.objective.output_names[0])
-        for s in (objectives if compare else ())
+        for s in (objectives if rules.compare else ())
         for m in s.methods
     )
-    shown, problems = arms(compare, cells), dict[str, list[tuple[ObjectiveScores, MethodScores]]]()
+    shown, problems = arms(rules, cells), dict[str, list[tuple[ObjectiveScores, MethodScores]]]()
     if not shown:
         return list(objectives)
     for scores in objectives:
@@ -29,7 +31,15 @@ def regrouped(objectives: Sequence[ObjectiveScores], compare: Sequence[str]) -> 
             problems.setdefault(problem, []).append(
                 (scores, replace(method, group=group, origin=scores.objective))
             )
+    if any(_measure(scores) != _measure(own[0][0]) for own in problems.values() for scores, _ in own):
+        return list(objectives)
     return [_united(label, parts) for label, parts in problems.items()]
+
+
+def _measure(scores: ObjectiveScores) -> tuple[object, ...]:
+    own = scores.objective
+    corner = scores.reference.point if isinstance(scores.reference, Reference) else own.reference_point
+    return own.directions, own.output_names, own.bounds and own.bounds.pairs, list(corner or ())
 
 
 def _united(label: str, parts: list[tuple[ObjectiveScores, MethodScores]]) -> ObjectiveScores:

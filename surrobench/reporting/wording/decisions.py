@@ -84,10 +84,12 @@ def on_open(report_data: ReportData) -> Iterator[str]:
 
 def warnings(report_data: ReportData) -> Iterator[str]:
     rules, earlier = report_data.rules, report_data.earlier_rules
+    if rules.compare and not any(method.origin for method in report_data.groups):
+        yield "compare is set aside, since these objectives differ in their outputs, bounds or reference points."
     if any(own.sequential == rules.sequential for own in earlier):
         yield (
-            "Results in this folder were looked at before under another margin or focus. The error rates "
-            "hold only if what was seen then did not decide the change."
+            "Results in this folder were looked at before under another margin or focus, or other rivals. "
+            "The error rates hold only if what was seen then did not decide the change."
         )
     if any(own.sequential > rules.sequential for own in earlier):
         yield (

@@ -94,7 +94,8 @@ def _design(objectives: Sequence[ObjectiveScores], provenance: Provenance) -> It
 
     if arms := [m for s in objectives for m in s.methods if m.origin]:
         names = by_name(dict.fromkeys(m.origin.label for m in arms if m.origin))
-        yield f"The runs were on {names}, each with its own initial designs, and were paired by seed."
+        kinds = by_name(dict.fromkeys(m.group.details["type"] for m in arms))
+        yield f"These were runs of {kinds} on {names}, which were paired by seed."
     elif all(
         design(group) == design(s.objective.groups[0]) for s in objectives for group in s.objective.groups
     ):
@@ -172,8 +173,9 @@ def _scoring(objectives: Sequence[ObjectiveScores], methods: list[MethodScores])
             f"On {by_name(bounded)}, outputs had bounds: surrogates modelled each, only feasible evaluations "
             "were scored, and tests took a run with none as worse than every run with one."
         )
-    if noisy := [s.objective.label for s in objectives if any(m.added_noise for m in s.methods)]:
-        yield f"Noise was added to {by_name(noisy)}, and scores are true values of the best observed points."
+    noisy = ((m.origin or s.objective).label for s in objectives for m in s.methods if m.added_noise)
+    if labels := dict.fromkeys(noisy):
+        yield f"Noise was added to {by_name(labels)}, and scores are true values of the best observed points."
     runs, scored = sum(len(m.scored) for m in methods), sum(int(m.scored.sum()) for m in methods)
     counts = f"; the study had {listed(found)}" if (found := incidents(*methods)) else ""
     share = "Every run was scored" if scored == runs else f"We scored {scored:,} of {counted(runs, 'run')}"

@@ -190,7 +190,7 @@ class Study:
             Cell(own.objective, own.method, own.swept, self.objectives[own.objective].output_names[0])
             for own in self.groups
         ]
-        return {cell[:2]: cell[:2] for cell in cells} | arms(self.rules.compare, cells)
+        return {cell[:2]: cell[:2] for cell in cells} | arms(self.rules, cells)
 
     def with_counts(self, counts: Mapping[str, int]) -> "Study":
         return replace(self, seeds=tuple(range(max(counts.values()))), counts=counts)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from surrobench.studies.plan.rules import Rules
+
 
 class Cell(NamedTuple):
     objective: str
@@ -14,12 +16,12 @@ class Cell(NamedTuple):
     """What names a comparison that has no other name."""
 
 
-def arms(compare: Sequence[str], cells: Iterable[Cell]) -> dict[tuple[str, str], tuple[str, str]]:
+def arms(rules: Rules, cells: Iterable[Cell]) -> dict[tuple[str, str], tuple[str, str]]:
     """The problem and the arm that each objective and method is shown as, if it is compared.
 
     `compare` has entries' labels and swept settings. Whatever else an objective's label has is its problem.
     """
-    found, measure = {}, ""
+    found, measure, compare = {}, "", rules.compare
     for cell in cells:
         base, shown = split_label(cell.objective, settings_of(cell.swept, of_method=False))
         differing = [f"{name}={shown.pop(name)}" for name in list(shown) if name in compare]
@@ -29,7 +31,7 @@ def arms(compare: Sequence[str], cells: Iterable[Cell]) -> dict[tuple[str, str],
             found[cell.objective, cell.method] = rest or measure, " ".join([base, *differing])
         elif differing:
             found[cell.objective, cell.method] = joined_label(base, shown), ",".join(differing)
-    if len({method for _, method in found}) == 1:
+    if not rules.several_methods and len({method for _, method in found}) == 1:
         return found
     return {key: (problem, f"{key[1]} with {arm}") for key, (problem, arm) in found.items()}
 

@@ -20,6 +20,8 @@ class Rules:
     """The only method that is tested against the others."""
     compare: list[str] = field(default_factory=list)
     """The objectives' labels and the swept settings that are compared, as methods are."""
+    several_methods: bool = False
+    """Whether a study that compares has several, so that a part of it names its arms as the whole does."""
 
     @property
     def sequential(self) -> bool:

@@ -26,17 +26,21 @@ def with_former_defaults(study: Study, folder: Path, say: Callable[[str], None])
             stored = retries.started_methods(connection)
     if not stored:
         return study
-    identities = Identities()
-    # Runs that another entry asks for by name are that entry's, and are no sign of an older study.
-    asked = [identities.component(method) for key, method in methods.items() if key not in former]
-    stored = [method for method in stored if method not in asked]
-    older = {key: replace(methods[key], settings=methods[key].settings | former[key]) for key in former}
-    # It is settled by the method alone, so that a part of a study decides as the whole would.
-    older = {
-        key: method
-        for key, method in older.items()
-        if identities.component(method) in stored and identities.component(methods[key]) not in stored
-    }
+    identities, older = Identities(), {}
+    for key, settings in former.items():
+        old = replace(methods[key], settings=methods[key].settings | settings)
+        # It is settled by the method alone, so that a part of a study decides as the whole would. But where
+        # the setting is idle on some spaces, runs on those are no evidence.
+        groups, found = list(study.groups), [method for _, method in stored]
+        if getattr(old.recipe().cls, "_idle_on_some_spaces", False):
+            own = [identities.component(g.config.objective) for g in groups if repr(g.config.method) == key]
+            groups = [group for group in groups if identities.component(group.config.objective) in own]
+            found = [method for objective, method in stored if objective in own]
+        # Runs that another entry asks for by name are that entry's, and are no sign of an older study.
+        asked = [identities.component(g.config.method) for g in groups if repr(g.config.method) not in former]
+        found = [method for method in found if method not in asked]
+        if identities.component(old) in found and identities.component(methods[key]) not in found:
+            older[key] = old
     if not older:
         return study
     kept = {
@@ -48,11 +52,11 @@ def with_former_defaults(study: Study, folder: Path, say: Callable[[str], None])
             f"{label} keeps {written}, as its stored runs had. For today's default, give the setting in the "
             "study, or use another folder."
         )
-    groups = (
+    changed = (
         replace(group, config=group.config.with_components(lambda part: older.get(repr(part), part)))
         for group in study.groups
     )
-    return replace(study, groups=tuple(groups))
+    return replace(study, groups=tuple(changed))
 
 
 def _former(method: Component) -> dict[str, Any]:

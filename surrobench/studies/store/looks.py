@@ -13,7 +13,9 @@ FEWEST_SEEDS = 6
 
 def record_looks(connection: sqlite3.Connection, rules: Rules, decisions: Mapping[int, Any]) -> None:
     """`decisions` is by the number of seeds. A study of fixed seeds has the one look 0."""
-    design = json.dumps({"margin": rules.margin, "focus": rules.focus})
+    design = json.dumps(
+        {"margin": rules.margin, "focus": rules.focus} | ({"compare": rules.compare} if rules.compare else {})
+    )
     rows = (
         (design, LOOKS.index(seeds) + 1 if rules.sequential else 0, seeds, json.dumps(found))
         for seeds, found in decisions.items()
@@ -29,6 +31,10 @@ def earlier_rules(connection: sqlite3.Connection, rules: Rules, methods: Collect
     for design, sequential, seeds in connection.execute(query):
         own = Rules(seeds if sequential else None, **json.loads(design))
         refocused = own.focus != rules.focus and (own.focus is None or own.focus in methods)
-        if refocused or (own.sequential, own.margin) != (rules.sequential, rules.margin):
+        if refocused or (own.sequential, own.margin, own.compare) != (
+            rules.sequential,
+            rules.margin,
+            rules.compare,
+        ):
             found.append(own)
     return found

@@ -58,11 +58,12 @@ def started_runs(connection: sqlite3.Connection) -> dict[str, StoredRun]:
     return {digest: StoredRun(run, helpers and json.loads(helpers)) for digest, run, helpers in rows}
 
 
-def started_methods(connection: sqlite3.Connection) -> list[Any]:
-    """Read the method's part of the identity of the runs that have made a step, each once."""
+def started_methods(connection: sqlite3.Connection) -> list[tuple[Any, Any]]:
+    """Read the objective's and the method's parts of the identities of the runs that have made a step."""
     sql = "SELECT DISTINCT identity FROM runs WHERE run IN (SELECT run FROM steps)"
-    methods = {json.dumps(json.loads(text)["method"]) for (text,) in connection.execute(sql)}
-    return list(map(json.loads, methods))
+    return [
+        (own["objective"], own["method"]) for (text,) in connection.execute(sql) for own in [json.loads(text)]
+    ]
 
 
 def before_first(

@@ -31,6 +31,7 @@ class WL(GraphGP):
     rounds: Annotated[int, Field(ge=0, le=MAX_ROUNDS)] | Literal["learn"] = "learn"
     argument_order: bool = True
 
+    _idle_on_some_spaces = True
     added_settings: ClassVar[Mapping[str, Any]] = {"argument_order": False}
     protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "paper": {**GraphGP.protocols["paper"], "argument_order": False}

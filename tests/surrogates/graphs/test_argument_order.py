@@ -1,9 +1,12 @@
+import contextlib
+
 import numpy as np
 import pytest
 
 import surrobench as sb
 from surrobench.studies.plan.file import read_study
 from surrobench.studies.plan.identity import Identities
+from surrobench.studies.running import former_defaults
 
 SPACE = sb.grammar("activation")
 
@@ -42,3 +45,17 @@ def test_the_setting_enters_a_runs_identity_only_where_it_matters():
     study = read_study({"objectives": objectives, "surrogates": ["hwl"], "baselines": []})
     settings = [Identities().component(group.config.method)["settings"] for group in study.groups]
     assert ["argument_order" in own for own in settings] == [False, True]
+
+
+@pytest.mark.parametrize(("stored", "ordered"), [(["nb201"], True), (["nb201", "activation"], False)])
+def test_only_older_runs_on_which_the_order_mattered_keep_the_old_kernel(
+    tmp_path, monkeypatch, stored, ordered
+):
+    objectives = [{"type": "proxy", "grammar": own, "label": own} for own in ("nb201", "activation")]
+    keys, describe = {"objectives": objectives, "baselines": []}, Identities().component
+    old = read_study(keys | {"surrogates": [{"type": "hwl", "argument_order": False}]}, only=stored).groups
+    pairs = [(describe(group.config.objective), describe(group.config.method)) for group in old]
+    monkeypatch.setattr(former_defaults.database, "reading", contextlib.nullcontext)
+    monkeypatch.setattr(former_defaults.retries, "started_methods", lambda _: pairs)
+    study = former_defaults.with_former_defaults(read_study(keys | {"surrogates": ["hwl"]}), tmp_path, print)
+    assert study.groups[1].config.method.recipe().settings["argument_order"] == ordered

@@ -158,6 +158,12 @@ def _check_built_in(space: Grammar, own: Mapping[str, Factory]) -> None:
                 "primitives",
             )
     for name, choices in _settings(space):
+        if name in own and space.network in ("nb101", "hierarchical_cell"):
+            raise SettingError(
+                f"In a network of the kind {space.network}, a primitive takes no settings. Give each variant "
+                f"of {name} a name of its own.",
+                "grammar",
+            )
         if name in own or name not in known:
             continue
         if name in _SETTINGS:

@@ -1,12 +1,15 @@
 """Read `compare`, and check that what it puts side by side has one measure."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from surrobench.core.errors import brief, match, suggest
 from surrobench.studies.plan import ObjectiveFacts, Study
+from surrobench.studies.plan.arms import Cell, arms
 from surrobench.studies.plan.file.entries import read_label
 from surrobench.studies.plan.file.sweeps import Variant
 from surrobench.studies.plan.file.tree import Node
+from surrobench.studies.plan.rules import Rules
 
 _MEASURE = {
     "output_names": "outputs",
@@ -33,6 +36,21 @@ def read_compare(node: Node | None, objectives: Sequence[Variant]) -> list[str]:
             f"compare has the one objective {named.pop()}. Add another, or name a swept setting."
         )
     return list(found)
+
+
+def arms_of(node: Node, rules: Rules, objectives: Sequence[Variant], methods: Sequence[Variant]) -> list[str]:
+    """The labels of the whole study's arms. Every objective must have another to be compared with."""
+    shown = arms(rules, (Cell(o.label, m.label, o.swept, "") for o in objectives for m in methods))
+    problems = {label: problem for (label, _), (problem, _) in shown.items()}
+    sizes = Counter(problems.values())
+    if alone := [
+        own.label for own in objectives if own.label not in problems or sizes[problems[own.label]] < 2
+    ]:
+        raise node.error(
+            f"compare leaves {alone[0]} with nothing to be compared with. Name it too, give it the others' "
+            "sweeps, or move it to a study of its own."
+        )
+    return list(dict.fromkeys(arm for _, arm in shown.values()))
 
 
 def check_compared(node: Node, study: Study) -> None:

@@ -155,10 +155,10 @@ class Planner:
         else:
             with _suiting(method, "optimise", objective):
                 built.check_problem(problem.space, count_optimised(problem.facts.directions))
-        if getattr(built, "needs_proxy", False) and built.hook not in problem.hooks:
+        if component.kind == "baseline" and built.needs_proxy and built._hook not in problem.hooks:
             raise UnsuitedError(
-                f"{method.entry.node.place}: {method.owner} {built.lacking.format(objective.owner)}"
-            ) from InputError(f"It {built.lacking.format('this problem')}")
+                f"{method.entry.node.place}: {method.owner} {built._lacking.format(objective.owner)}"
+            ) from InputError(f"It {built._lacking.format('this problem')}")
         return component
 
     def _acquisition(self, choices: Choices) -> Component | None:

@@ -8,12 +8,11 @@ from pathlib import Path
 from surrobench.core.errors import brief, match, suggest
 from surrobench.core.tracking import SILENT, Tracker
 from surrobench.studies.plan import ObjectiveFacts, RunGroup, Study
-from surrobench.studies.plan.arms import Cell, arms
 from surrobench.studies.plan.file import selection, sweeps, typo_hints
 from surrobench.studies.plan.file.choices import RUN_KEYS, LayerReader, blamed
 from surrobench.studies.plan.file.cluster import KEYS as CLUSTER_KEYS
 from surrobench.studies.plan.file.cluster import read_cluster
-from surrobench.studies.plan.file.comparing import check_compared, read_compare
+from surrobench.studies.plan.file.comparing import arms_of, check_compared, read_compare
 from surrobench.studies.plan.file.entries import (
     SECTIONS,
     STUDY_KEYS,
@@ -85,17 +84,16 @@ def plan(
     variants = sweeps.expand(objectives, shared, mistakes), sweeps.expand(methods, {}, mistakes)
     with mistakes.noted():
         compare = read_compare(given.get("compare"), variants[0])
-        cells = (Cell(o.label, m.label, o.swept, "") for o in variants[0] for m in variants[1])
-        labels = [arm for _, arm in arms(compare, cells).values()] if compare else []
-        focus = read_focus(given.get("focus"), dict.fromkeys(labels or [m.label for m in variants[1]]))
+        rules = Rules(compare=compare, several_methods=bool(compare) and len(variants[1]) > 1)
+        labels = arms_of(given["compare"], rules, *variants) if compare else [m.label for m in variants[1]]
+        focus = read_focus(given.get("focus"), labels)
     for kind in variants if display.names else ():
         with mistakes.noted(), blamed(given["display"], "display"):
             display.check_distinct(variant.label for variant in kind)
     facts, groups = _groups(*variants, folder, mistakes, tracker, only, declined)
     mistakes.settle()
-    study = Study(
-        name, seeds, facts, groups, cluster, rules=Rules(most, margin, None, compare), display=display
-    )
+    rules = replace(rules, most_seeds=most, margin=margin)
+    study = Study(name, seeds, facts, groups, cluster, rules=rules, display=display)
     if compare:
         check_compared(given["compare"], study)
     present = focus and any(arm == focus for _, arm in study.shown().values())

@@ -55,10 +55,10 @@ class Run:
         self.history = History(space, directions, objective.noisy, objective.space, bounds_of(objective))
         recipe = config.method.recipe()
         method = recipe.build()
-        needs_proxy = getattr(method, "needs_proxy", False)
+        needs_proxy = config.method.kind == "baseline" and method.needs_proxy
         self.quick_steps = recipe.built_in and isinstance(method, SamplingRule) and not needs_proxy
         if needs_proxy:
-            method.bind(getattr(objective, method.hook), seed)
+            method.bind(getattr(objective, method._hook), seed)
         self.loop = Loop(
             method,
             config.loop,

@@ -23,6 +23,8 @@ def united_rules(given: Sequence[Rules], methods: Collection[str], notes: list[s
         notes.append(
             f"The margins or focuses differ. The report has the margin {first.margin:g} and {focus}."
         )
+    if any(rules.compare != first.compare for rules in given):
+        notes.append(f"The studies differ in compare. The report has {', '.join(first.compare) or 'none'}.")
     return replace(
         first, most_seeds=most, focus=first.focus if first.compare or first.focus in methods else None
     )

@@ -1,0 +1,75 @@
+"""The blocks of the manual and the README that come from the suite's results."""
+
+from collections.abc import Mapping
+
+from suite import NETWORKS, QUESTIONS, Question, all_results
+from tables import markdown
+
+from surrobench.reporting.formats.markdown import table as as_markdown
+from surrobench.reporting.statistics.decisions import Decision
+from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, p_value
+from surrobench.suites import definition, tables
+from surrobench.suites.leaderboard import Leaderboard, decisions
+from surrobench.suites.page import outcome, rivals
+from surrobench.suites.results import Results, shipped
+
+LEADERS = 5
+"""The README's table has so many methods, and then random."""
+
+
+def board() -> Leaderboard:
+    """A method joins once it has run on every problem that it can."""
+    references = definition.reference_methods()
+
+    def is_whole(own: Results) -> bool:
+        wanted = references[own.label].get("only") or [problem.label for problem in definition.problems()]
+        return set(wanted) <= {*own.problems, *own.declined}
+
+    return Leaderboard(definition.problems(), list(filter(is_whole, shipped().values())))
+
+
+def blocks(board: Leaderboard) -> dict[str, str]:
+    overall, results = tables.overall(board), all_results()
+    short = [row for at, row in enumerate(overall.shown) if at < LEADERS or row["Method"] == "random"]
+    columns = ["Method", "Rating", "Score", "Step (s)"]
+    ran = [own.label for own in board.references]
+    waiting = [f"`{label}`" for label in definition.reference_methods() if label not in ran]
+    return {
+        "leaderboard": as_markdown(overall).strip(),
+        "leaders": markdown(columns, [[row[name] for name in columns] for row in short]),
+        "families": as_markdown(tables.by_family(board)).strip(),
+        "waiting": f"These have no results yet: {listed(waiting)}."
+        if waiting
+        else "Every reference has run.",
+        "suite-verdicts": markdown(["Statement", "Verdict"], [_verdict(own, results) for own in QUESTIONS]),
+        "suite-tests": markdown(
+            ["A", "B", "Outcome for A", "A's win rate", "Adjusted p", "Seeds"],
+            [_test(each) for own in QUESTIONS for each in own.answer(results)[1]],
+        ),
+        "suite-families": _against_gp(board),
+    }
+
+
+def _verdict(question: Question, results: Mapping[str, Results]) -> list[str]:
+    verdict, found = question.answer(results)
+    return [question.text, f"**{verdict}**" + " (its methods have not all run)" * (not found)]
+
+
+def _test(decision: Decision) -> list[str]:
+    test, labels = decision.first, (f"`{label}`" for label in decision.pair)
+    return [
+        *labels,
+        outcome(decision),
+        bracketed(decision.win_rate, 2),
+        p_value(test.p_study),
+        str(test.seeds),
+    ]
+
+
+def _against_gp(board: Leaderboard) -> str:
+    kept = [own for own in board.references if own.label in ("gp", *NETWORKS)]
+    families, rows = Leaderboard(board.problems, kept).families, []
+    for name, found in zip(families, decisions(list(families.values()), "gp"), strict=True):
+        sides = (", ".join(f"`{own}`" for own in rivals(found, word)) for word in ("loses to", "beats"))
+        rows.append([name.capitalize(), *(own or MISSING for own in sides)])
+    return markdown(["Family", "Networks that beat `gp`", "Networks that `gp` beats"], rows)
