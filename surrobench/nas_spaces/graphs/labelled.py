@@ -58,8 +58,14 @@ class LabelledGraphs:
         return (ends + ends @ matrix(*self._joined, self._vertices)) @ starts.T
 
     def arcs(self) -> list[tuple[int, int]]:
-        """List the arcs, which only drawings and other libraries need."""
-        return list(zip(*(side.tolist() for side in self.adjacency().nonzero()), strict=True))
+        """List the arcs, in the order by which a `Graph` has its nodes."""
+        leaving: dict[int, list[int]] = {}
+        for node, vertex in enumerate(self.nodes.sources.tolist()):
+            leaving.setdefault(vertex, []).append(node)
+        reached = {vertex: list(nodes) for vertex, nodes in leaving.items()}
+        for near, far in zip(*(side.tolist() for side in self._joined), strict=True):
+            reached.setdefault(near, []).extend(leaving.get(far, ()))
+        return [(p, q) for p, vertex in enumerate(self.nodes.sinks.tolist()) for q in reached.get(vertex, ())]
 
 
 def _closure(sources: np.ndarray, sinks: np.ndarray, vertices: int) -> Links:

@@ -85,7 +85,7 @@ def on_open(report_data: ReportData) -> Iterator[str]:
 def warnings(report_data: ReportData) -> Iterator[str]:
     rules, earlier = report_data.rules, report_data.earlier_rules
     if rules.compare and not any(method.origin for method in report_data.groups):
-        yield "compare is set aside, since these objectives differ in their outputs, bounds or reference points."
+        yield "compare is set aside, since the objectives differ in outputs, bounds or reference points."
     if any(own.sequential == rules.sequential for own in earlier):
         yield (
             "Results in this folder were looked at before under another margin or focus, or other rivals. "

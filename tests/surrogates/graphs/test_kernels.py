@@ -68,7 +68,9 @@ def test_hwl_is_the_mean_of_grakels_kernels(name):
                 [grakel.Graph(dict.fromkeys(arcs, 1), dict(enumerate(labels))) for labels, arcs in graphs]
             )
         )
-    np.testing.assert_allclose(sb.surrogate("hwl", rounds=4).gram(space, terms), np.mean(grams, axis=0))
+    np.testing.assert_allclose(
+        sb.surrogate("hwl", rounds=4, argument_order=False).gram(space, terms), np.mean(grams, axis=0)
+    )
 
 
 def test_nasbot_by_hand():

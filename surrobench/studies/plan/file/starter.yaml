@@ -1,9 +1,8 @@
 # Run this study with:  surrobench run study.yaml
 # `surrobench list` shows every objective and method, with its settings.
 
-seeds: 10                    # runs of each method on each objective: a count, or a list such as [3, 7]
+seeds: 10                    # runs of each method on each objective: a count, a list, or {until: decided, max: 100}
 budget: 30                  # evaluations per run, the initial design included
-# seeds: {until: decided, max: 100}   # or add seeds until each comparison is decided
 # focus: gp                 # test only this method against each other
 # name: my-study            # by default, this file's name
 # initial: 10               # the initial design, which all methods share: a count, or a list of points

@@ -63,7 +63,7 @@ def test_settings_that_do_not_fit(name, dataset, size, primitives, message):
         ("S ::= Residual2(sin, id, cos)\nnetwork activation", "cannot hold Residual2"),
         ("S ::= Sequential(sin, add)\nnetwork activation", "add takes two values"),
         ("S ::= BinTopo(id, id, sin)\noperator BinTopo = 1-2, 1-2, 2-3\nnetwork activation", "sin does not"),
-        (f"S ::= TransformerBlock(0, 4, relu){BLOCK}", "whole number of heads"),
+        (f"S ::= TransformerBlock(0, 4, relu){BLOCK}", "heads is a whole number"),
         (f"S ::= TransformerBlock(4, 4, tanh){BLOCK}", "gelu, relu, silu"),
         (
             "S ::= Sequential(TransformerBlock(4))\nprimitive TransformerBlock(heads)\nnetwork nanogpt",
