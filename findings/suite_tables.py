@@ -11,32 +11,24 @@ from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, p_v
 from surrobench.suites import definition, tables
 from surrobench.suites.leaderboard import Leaderboard, decisions
 from surrobench.suites.page import outcome, rivals
-from surrobench.suites.results import Results, shipped
+from surrobench.suites.results import Results, references
 
 LEADERS = 5
 """The README's table has so many methods, and then random."""
 
 
 def board() -> Leaderboard:
-    """A method joins once it has run on every problem that it can."""
-    references = definition.reference_methods()
-
-    def is_whole(own: Results) -> bool:
-        wanted = references[own.label].get("only") or [problem.label for problem in definition.problems()]
-        return set(wanted) <= {*own.problems, *own.declined}
-
-    return Leaderboard(definition.problems(), list(filter(is_whole, shipped().values())))
+    return Leaderboard(definition.problems(), references(definition.problems()))
 
 
 def blocks(board: Leaderboard) -> dict[str, str]:
     overall, results = tables.overall(board), all_results()
     short = [row for at, row in enumerate(overall.shown) if at < LEADERS or row["Method"] == "random"]
-    columns = ["Method", "Rating", "Score", "Step (s)"]
     ran = [own.label for own in board.references]
     waiting = [f"`{label}`" for label in definition.reference_methods() if label not in ran]
     return {
         "leaderboard": as_markdown(overall).strip(),
-        "leaders": markdown(columns, [[row[name] for name in columns] for row in short]),
+        "leaders": markdown(tables.BRIEF, [[row[name] for name in tables.BRIEF] for row in short]),
         "families": as_markdown(tables.by_family(board)).strip(),
         "waiting": f"These have no results yet: {listed(waiting)}."
         if waiting

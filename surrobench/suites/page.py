@@ -8,14 +8,14 @@ from typing import Any
 
 from surrobench.core.terminal import counted
 from surrobench.reporting.data import ReportData
-from surrobench.reporting.document import Block, Downloads, Gallery, Notes, Section, Table, Text, records
+from surrobench.reporting.document import Block, Downloads, Notes, Section, Table, Text, records
 from surrobench.reporting.drawing.canvas import GREY
 from surrobench.reporting.drawing.styles import Style
 from surrobench.reporting.sections import main
 from surrobench.reporting.statistics.decisions import Decision
 from surrobench.reporting.wording.decisions import band
 from surrobench.reporting.wording.phrases import MISSING, bracketed, by_name, listed, number, p_value, quoted
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.plan.rules import Display, Rules
 from surrobench.suites import definition, tables
 from surrobench.suites.leaderboard import Leaderboard, decisions
 from surrobench.suites.results import Results
@@ -56,7 +56,9 @@ class Page:
     def _main(self) -> ReportData:
         others = [label for label in self.board.general.ratings if label != self.entrant.label]
         shown = [label for label in others if label in (*others[:LEADERS], *USUAL)]
-        return self.board.report_data([self.entrant.label, *shown])
+        return replace(
+            self.board.report_data([*shown, self.entrant.label]), display=Display(order=[self.entrant.label])
+        )
 
     @cached_property
     def styles(self) -> dict[str, Style]:
@@ -110,7 +112,7 @@ class Page:
         headline, *rest = self.verdict()
         yield from (Text(headline, "verdict"), Text(" ".join(rest), "lead"))
         yield from (Text(warning, "warning") for warning in self.warnings())
-        yield from (Gallery([tables.figure(board, self.styles)]), tables.overall(board))
+        yield from (tables.figure(board, self.styles), tables.overall(board))
         failed = self.entrant.incidents(board.problems)["failed_runs"]
         note = f" {counted(failed, 'run')} of {quoted(self.entrant.label)} failed, each scored as it stood."
         for block in (main.figure(self._main), main.table(self._main)):

@@ -20,7 +20,7 @@ from surrobench.suites import definition, tables
 from surrobench.suites.entrant import Entrant
 from surrobench.suites.leaderboard import Leaderboard
 from surrobench.suites.page import Page
-from surrobench.suites.results import Results, shipped
+from surrobench.suites.results import Results, references
 
 
 def rank(
@@ -94,11 +94,11 @@ def rank_with_runs(
 
     results = Results(label + " (yours)" * (label in definition.reference_methods()), declined=declined)
     results.add(folder, None)
-    board = Leaderboard(problems, list(shipped().values()), results)
+    board = Leaderboard(problems, references(problems), results)
     page, table = Page(board, results, tier.strip().lower(), entrant.entry), tables.overall(board)
     files.replace_files(folder / "report", exports.page_files(page.sections(), page.styles))
     console = Console(quiet=quiet)
-    console.print(terminal.table(table.shown), "")
+    console.print(terminal.table([{name: row[name] for name in tables.BRIEF} for row in table.shown]), "")
     for line in (" ".join(page.verdict()), *page.warnings(), f"Report: {folder / 'report' / 'index.html'}"):
         say(console, line)
     return table.frame(), runs

@@ -152,6 +152,17 @@ def shipped() -> dict[str, Results]:
     return {path.stem: Results.read(path) for path in paths if path.is_file()}
 
 
+def references(problems: Sequence[Problem]) -> list[Results]:
+    """Those that have run on each of these problems that they can."""
+
+    def is_whole(own: Results) -> bool:
+        only = reference_methods()[own.label].get("only")
+        wanted = {problem.label for problem in problems if not only or problem.label in only}
+        return wanted <= {*own.problems, *own.declined}
+
+    return list(filter(is_whole, shipped().values()))
+
+
 def scores_on(problems: Sequence[Problem], methods: Sequence[Results]) -> list[ObjectiveScores]:
     """The scores on each problem that some method ran on."""
     found, numbers = [], itertools.count()

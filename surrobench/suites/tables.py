@@ -11,6 +11,8 @@ from surrobench.reporting.statistics.rating import ANCHOR
 from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, number
 from surrobench.suites.leaderboard import Leaderboard
 
+BRIEF = ("Method", "Rating", "Score", "Problems", "Step (s)")
+"""The columns for where there is little room."""
 _INCIDENTS = {"failed_runs": "Failed runs", "failed_evaluations": "Failed evaluations", "rescues": "Rescues"}
 
 
