@@ -139,7 +139,8 @@ def print_catalogue(console: Console, catalogue: pd.DataFrame) -> None:
             title.stylize("bold", 0, len(entry.name))
             console.print(Padding.indent(title, 2))
             for name, default in entry.settings.items():
-                others = [word for word in entry.choices.get(name, ()) if word != default]
+                left_out = [default, *entry.refused.get(name, ())]
+                others = [word for word in entry.choices.get(name, ()) if word not in left_out]
                 line = f"{name}: {_as_yaml(default)}" + (f"  (or {', '.join(others)})" if others else "")
                 console.print(Padding.indent(plain(line), 6), style="dim")
         console.print()

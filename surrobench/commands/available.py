@@ -25,8 +25,9 @@ def available() -> pd.DataFrame:
 
     Returns:
         A row for each objective, surrogate, baseline, grammar and shipped study, and one for the loop. The
-        columns are `kind`, `name`, `summary`, `settings` and `choices`. `settings` maps each setting to its
-        default, or to "(required)". `choices` maps a setting to the words that it takes.
+        columns are `kind`, `name`, `summary`, `settings`, `choices` and `refused`. `settings` maps each
+        setting to its default, or to "(required)". `choices` maps a setting to the words that it reads, and
+        `refused` to those of them that it cannot run with, such as a grammar that has no network.
 
     Example:
         >>> import surrobench as sb
@@ -41,7 +42,7 @@ def available() -> pd.DataFrame:
                 cls = registry.find(name, Path.cwd())[1]
                 rows.append(row := _row(kind, name, _summary(cls), registry.settings(cls)))
                 if reads := getattr(cls, "network_inputs", None):
-                    row["choices"]["grammar"] = [own for own in GRAMMARS if _reads(own) in reads]
+                    row["refused"] = {"grammar": [own for own in GRAMMARS if _reads(own) not in reads]}
             except InputError as error:  # one broken installed plug-in must not hide the rest
                 rows.append(_row(kind, name, f"Cannot be loaded: {error}", {}))
     rows.append(
@@ -76,4 +77,5 @@ def _row(kind: str, name: str, summary: str, settings: Mapping[str, Setting]) ->
             key: "(required)" if s.default is REQUIRED else s.default for key, s in settings.items()
         },
         "choices": {key: setting.choices for key, setting in settings.items() if setting.choices},
+        "refused": {},
     }

@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 
 import surrobench as sb
-from surrobench.nas_spaces import GRAMMARS
 from tests.compatibility import describe
 
 RELEASED = json.loads(Path(__file__).with_name("v0_1.json").read_text(encoding="utf-8"))
@@ -47,8 +46,6 @@ def test_every_built_in_keeps_its_settings_with_their_defaults_and_choices():
     for name, old in RELEASED["settings"].items():
         assert old.keys() <= now[name].keys(), name
         for key, (default, *choices) in now[name].items():
-            if key == "grammar" and name in ("objective train", "objective proxy"):
-                choices = GRAMMARS  # They are all still read. Those that always raised are no longer offered.
             if key in old:
                 assert default == old[key][0] and set(old[key][1:]) <= set(choices), f"{name}: {key}"
             else:

@@ -136,6 +136,8 @@ def test_all_ten_winners_are_terms():
 @pytest.mark.slow
 def test_list_offers_a_grammar_for_training_only_if_it_builds():
     offered = sb.available().set_index(["kind", "name"])
-    for name in offered.choices["objective", "train"]["grammar"]:
+    read, refused = (offered[column]["objective", "train"]["grammar"] for column in ("choices", "refused"))
+    assert refused == ["auto_deeplab", "random_graphs"]
+    for name in set(read) - set(refused):
         assert networks.kind_of(sb.grammar(name))
     assert "builds no network" in offered.summary["grammar", "auto_deeplab"]
