@@ -83,7 +83,7 @@ def generated(kind: str) -> Iterator[str]:
 
 def settings_table(cls: type) -> str:
     """A class's own settings come first, and then those whose meanings its base classes give."""
-    settings, paper = settings_of(cls), protocol_defaults(cls, "paper")
+    settings, others = settings_of(cls), [protocol_defaults(cls, name) for name in ("fast", "paper")]
     meanings: dict[str, str] = {}
     for base in cls.__mro__[:-1]:
         for arguments in _sections(base, "parameters"):
@@ -93,10 +93,13 @@ def settings_table(cls: type) -> str:
         raise PluginError(f"Explain {', '.join(sorted(missing))} under Args: in {cls.__name__}'s docstring.")
     rows = []
     for setting in (settings[name] for name in meanings if name in settings):
-        published = paper.get(setting.name, setting.default)
-        defaults = [_value(setting.default), "" if published == setting.default else _value(published)]
+        values = (own.get(setting.name, setting.default) for own in others)
+        defaults = [
+            _value(setting.default),
+            *("" if own == setting.default else _value(own) for own in values),
+        ]
         rows.append([f"`{setting.name}`", in_words(setting.annotation), *defaults, meanings[setting.name]])
-    return table(["Setting", "Takes", "Default", "Paper", "Meaning"], rows)
+    return table(["Setting", "Takes", "Default", "Fast", "Paper", "Meaning"], rows)
 
 
 def in_words(annotation: Any) -> str:
