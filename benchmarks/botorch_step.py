@@ -1,32 +1,17 @@
 """A step with the surrogate `botorch`, beside the same model in BoTorch's own loop, in CPU seconds."""
 
+import functools
 import time
 
+import gp_step
 import harness
 import numpy as np
-import peer
-import torch
 
 import surrobench as sb
 
 CASES = [("hartmann6", 20, 1), ("hartmann6", 100, 1), ("hartmann6", 100, 5), ("branin_currin", 50, 1)]
 REPEATS = 5
-
-
-def both_steps(problem: sb.Objective, count: int, batch: int, seed: int) -> tuple[float, float]:
-    points = problem.space.sample(count, seed)
-    values = np.array([problem.evaluate(point) for point in points])
-    given = {"directions": problem.directions, "reference_point": problem.reference_point}
-    optimizer = sb.Optimizer(problem.space, "botorch", seed=seed, **given)
-    optimizer.tell(points, values)
-    torch.manual_seed(seed)
-
-    start = time.process_time()
-    optimizer.ask(batch)
-    middle = time.process_time()
-    assert optimizer.diagnostics["search"] == "gradient"
-    peer.step_on(problem, points, values, batch)
-    return middle - start, time.process_time() - middle
+both_steps = functools.partial(gp_step.both_steps, surrogate="botorch", clock=time.process_time)
 
 
 def main() -> None:

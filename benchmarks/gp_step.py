@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 import harness
 import numpy as np
@@ -22,19 +23,27 @@ CASES = [  # objective, observations, batch, repeats, target ratio
 ]
 
 
-def both_steps(problem: sb.Objective, count: int, batch: int, seed: int) -> tuple[float, float]:
+def both_steps(
+    problem: sb.Objective,
+    count: int,
+    batch: int,
+    seed: int,
+    surrogate: str = "gp",
+    clock: Callable[[], float] = time.perf_counter,
+) -> tuple[float, float]:
     points = problem.space.sample(count, seed)
     values = np.array([problem.evaluate(point) for point in points])
     given = {"directions": problem.directions, "reference_point": problem.reference_point}
-    optimizer = sb.Optimizer(problem.space, "gp", seed=seed, **given)
+    optimizer = sb.Optimizer(problem.space, surrogate, seed=seed, **given)
     optimizer.tell(points, values)
     torch.manual_seed(seed)
 
-    start = time.perf_counter()
+    start = clock()
     optimizer.ask(batch)
-    middle = time.perf_counter()
+    middle = clock()
+    assert surrogate == "gp" or optimizer.diagnostics["search"] == "gradient"
     peer.step_on(problem, points, values, batch)
-    return middle - start, time.perf_counter() - middle
+    return middle - start, clock() - middle
 
 
 def main() -> None:

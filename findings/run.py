@@ -25,6 +25,7 @@ import surrobench as sb
 from surrobench.core.errors import suggest
 from surrobench.core.files import write_whole
 from surrobench.studies.plan.file import read_study
+from surrobench.suites.results import processor
 
 SOURCE = Path(__file__).resolve().parent.parent
 SUMMARIES = Path("findings/summaries")
@@ -133,7 +134,7 @@ def sitting(folder: Path, commit: str) -> Iterator[Path]:
     Null is unknown: the time after a kill, and the commit too for results that were begun in another way.
     """
     log = folder / "sittings.jsonl"
-    entry = {"commit": commit, "hardware": hardware(), "versions": versions(), "cpu_seconds": None}
+    entry = {"commit": commit, "hardware": processor(), "versions": versions(), "cpu_seconds": None}
     foreign = json.dumps(entry | {"commit": None}) + "\n" if any(folder.glob("*")) else ""
     earlier = log.read_text(encoding="utf-8") if log.exists() else foreign
     folder.mkdir(parents=True, exist_ok=True)
@@ -144,13 +145,6 @@ def sitting(folder: Path, commit: str) -> Iterator[Path]:
     finally:
         entry["cpu_seconds"] = round(sum(os.times()[:4]) - start)
         write_whole(log, (earlier + json.dumps(entry) + "\n").encode())
-
-
-def hardware() -> str:
-    with suppress(OSError, StopIteration):
-        lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
-        return next(line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return platform.processor() or platform.machine()
 
 
 def versions() -> dict[str, str]:

@@ -74,6 +74,11 @@ class Output:
         """The variance that one measurement has, beyond that of a design's mean."""
         return float(np.mean([values.var() for values in self.replicates]))
 
+    @property
+    def blind_variance(self) -> float:
+        """That of a new measurement around the mean, for a prediction that knows nothing of the inputs."""
+        return self.means.var(ddof=1) * (1 + 1 / len(self)) + self.scatter
+
 
 class Fit:
     """A surrogate's posterior for one output, in natural units. It is fitted to each design's mean."""

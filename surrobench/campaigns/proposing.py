@@ -51,7 +51,7 @@ class Advice:
             reach = self.validation.held_out[self.validation.chosen][name].reach * spread
         elif len(output) > 1 and np.ptp(np.concatenate(output.replicates)):
             mean = np.full(len(codes), output.means.mean())
-            variance = output.means.var(ddof=1) * (1 + 1 / len(output)) + output.scatter
+            variance = output.blind_variance
             reach = stats.t.ppf((1 + COVERAGE) / 2, len(output) - 1) * np.sqrt(variance)
         else:
             return np.full((len(codes), 3), np.nan)

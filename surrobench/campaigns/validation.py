@@ -200,7 +200,7 @@ def _held_out(predict: _Predict, output: Output, folds: np.ndarray) -> HeldOut:
 
 
 def _by_mean(known: Output, new: Output, rescues: Counter[str]) -> tuple[float, float]:
-    return known.means.mean(), np.sqrt(known.means.var(ddof=1) * (1 + 1 / len(known)) + known.scatter)
+    return known.means.mean(), np.sqrt(known.blind_variance)
 
 
 def _by_surrogate(method: Surrogate, space: Space, seed: int) -> _Predict:

@@ -16,8 +16,12 @@ from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, Protocol, log_bounds
 from surrobench.surrogates.gaussian.matern import MaternPrior, gram_and_chain_rule
-from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel
-from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
+from surrobench.surrogates.gaussian.model import (
+    GaussianModel,
+    exact_memory,
+    summarised,
+)
+from surrobench.surrogates.memory import DataSize, least_memory, within_memory
 from surrobench.surrogates.model import Diagnostics, Model
 from surrobench.surrogates.time_hints import StepTime, gaussian_time, step_time
 
@@ -76,7 +80,7 @@ class MaternGP(Surrogate):
         scales, output_scale, noise = np.exp(fitted[:, 3:]), np.exp(fitted[:, 1]), np.exp(fitted[:, 2])
         priors = [MaternPrior(*values) for values in zip(scales, output_scale, fitted[:, 0], strict=True)]
         diagnostics.record(
-            length_scale=scales if x.shape[1] <= 32 else np.median(scales, axis=1),
+            length_scale=summarised(scales),
             output_scale=output_scale,
             mean=fitted[:, 0],
         )
@@ -149,9 +153,7 @@ def _sharpened(surrogate: MaternGP) -> Surrogate:
     return surrogate if usual else replace(surrogate, noise_prior="wide")
 
 
-@least_memory.register
-def _memory(surrogate: MaternGP, data: DataSize) -> Need:
-    return gram_matrices(CONDITIONING_MATRICES + data.outputs, data.count)
+least_memory.register(MaternGP, exact_memory)
 
 
 @step_time.register

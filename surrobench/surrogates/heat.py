@@ -17,13 +17,17 @@ from surrobench.core.space.vector import Space
 from surrobench.nas_spaces.space import Grammar
 from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.gaussian import hyperpriors
-from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
+from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise_each
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, log_bounds
 from surrobench.surrogates.gaussian.matern import gram_and_chain_rule, matern, squared_distances
-from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel
+from surrobench.surrogates.gaussian.model import (
+    GaussianModel,
+    exact_memory,
+    summarised,
+)
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.labelled import labels_of, with_labels
-from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
+from surrobench.surrogates.memory import DataSize, least_memory, within_memory
 from surrobench.surrogates.model import Diagnostics, Model
 from surrobench.surrogates.shapes import pytree
 from surrobench.surrogates.time_hints import StepTime, gaussian_time, step_time
@@ -88,13 +92,7 @@ class HeatGP(Surrogate):
         owners = labels[one_hot] - 1
         indicators = x[:, one_hot[np.lexsort([*x[:, one_hot], owners])]]
         loss = functools.partial(negative_log_posterior, x=x[:, others], indicators=indicators, owners=owners)
-        starts = previous.state if previous else [cold] * y.shape[1]
-        fitted = np.array(
-            [
-                minimise(functools.partial(loss, y=column), start, bounds, rng, diagnostics)
-                for column, start in zip(y.T, starts, strict=True)
-            ]
-        )
+        fitted = minimise_each(loss, y, previous.state if previous else cold, bounds, rng, diagnostics)
         (output_scale, noise), mean = np.exp(fitted[:, 1:3].T), fitted[:, 0]
         scales, by_category = np.hsplit(np.exp(fitted[:, 3:]), [len(others)])
         decays = HALF_SQUARE / by_category**2
@@ -104,9 +102,9 @@ class HeatGP(Surrogate):
         ]
         diagnostics.record(output_scale=output_scale, mean=mean)
         if len(others):
-            diagnostics.record(length_scale=_summary(scales))
+            diagnostics.record(length_scale=summarised(scales))
         if len(levels):
-            diagnostics.record(category_correlation=_summary(np.exp(-decays)))
+            diagnostics.record(category_correlation=summarised(np.exp(-decays)))
         model = GaussianModel(priors, x, y, noise, diagnostics)
         model.state, model.length_scales = fitted, np.empty(len(labels))
         overall = np.exp(fitted[:, 3:].mean(axis=0))
@@ -151,10 +149,6 @@ def _categories(space: SearchSpace) -> list[tuple[int, int]]:
             )
         found += [(first + offset, levels) for offset, levels in own]
     return found
-
-
-def _summary(values: np.ndarray) -> np.ndarray:
-    return values if values.shape[1] <= 32 else np.median(values, axis=1)
 
 
 @pytree
@@ -213,9 +207,7 @@ def negative_log_posterior(
     return -value / len(y), -np.r_[gradient, scale_slopes + scale_prior.slope(log_scales)] / len(y)
 
 
-@least_memory.register
-def _memory(surrogate: HeatGP, data: DataSize) -> Need:
-    return gram_matrices(CONDITIONING_MATRICES + data.outputs, data.count)
+least_memory.register(HeatGP, exact_memory)
 
 
 @step_time.register

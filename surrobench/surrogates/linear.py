@@ -12,11 +12,15 @@ from jax import Array
 
 from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.gaussian import hyperpriors
-from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
+from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise_each
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, log_bounds
-from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel
+from surrobench.surrogates.gaussian.model import (
+    GaussianModel,
+    exact_memory,
+    summarised,
+)
 from surrobench.surrogates.gaussian.prior import Prior
-from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
+from surrobench.surrogates.memory import DataSize, least_memory, within_memory
 from surrobench.surrogates.model import Diagnostics, Model
 from surrobench.surrogates.shapes import pytree
 from surrobench.surrogates.time_hints import StepTime, gaussian_time, step_time
@@ -67,15 +71,12 @@ class SphericalLinear(Surrogate):
         )
         half = math.log(0.5)
         cold = np.array([0, half, hyperpriors.NOISE_START, half / 2, *[SCALE_PRIOR.log_mode] * dim])
-        starts = previous.state if previous else [cold] * y.shape[1]
-        losses = [functools.partial(negative_log_posterior, centred=x - 0.5, y=column) for column in y.T]
-        fitted = np.array(
-            [minimise(*pair, bounds, rng, diagnostics) for pair in zip(losses, starts, strict=True)]
-        )
+        loss = functools.partial(negative_log_posterior, centred=x - 0.5)
+        fitted = minimise_each(loss, y, previous.state if previous else cold, bounds, rng, diagnostics)
         (share, noise, radius), scales = np.exp(fitted[:, 1:4].T), np.exp(fitted[:, 4:])
         priors = [SpherePrior(_stretch(row), math.exp(row[1]), row[0]) for row in fitted]
         diagnostics.record(
-            length_scale=scales if dim <= 32 else np.median(scales, axis=1),
+            length_scale=summarised(scales),
             output_scale=share,
             radius=radius,
             mean=fitted[:, 0],
@@ -163,9 +164,7 @@ def negative_log_posterior(
     return -value / len(y), -np.concatenate([gradient, by_log_scales]) / len(y)
 
 
-@least_memory.register
-def _memory(surrogate: SphericalLinear, data: DataSize) -> Need:
-    return gram_matrices(CONDITIONING_MATRICES + data.outputs, data.count)
+least_memory.register(SphericalLinear, exact_memory)
 
 
 @step_time.register

@@ -14,7 +14,7 @@ from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import minimise
 from surrobench.surrogates.gaussian.hyperpriors import LENGTH_SCALE_BOUNDS, Learnable, Protocol, log_bounds
 from surrobench.surrogates.gaussian.matern import MaternPrior, gram_and_chain_rule
-from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel
+from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel, summarised
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
 from surrobench.surrogates.model import Diagnostics, Model
@@ -57,9 +57,7 @@ class MultiTaskGP(Surrogate):
         fitted = minimise(loss, start, np.repeat(bounds, counts, axis=0), rng, diagnostics)
         means, log_noise, factor, log_scales = split(fitted, outputs)
         scales, coupling = np.exp(log_scales), factor @ factor.T
-        diagnostics.record(
-            length_scale=scales if dim <= 32 else np.median(scales), output_covariance=coupling, mean=means
-        )
+        diagnostics.record(length_scale=summarised(scales), output_covariance=coupling, mean=means)
         prior = KroneckerPrior(MaternPrior(scales, np.ones(()), np.zeros(())), coupling, means)
         model = GaussianModel([prior], x, y, np.exp(log_noise), diagnostics)
         model.state, model.length_scales = fitted, scales

@@ -16,7 +16,7 @@ from surrobench.surrogates.gaussian.factor import cholesky
 from surrobench.surrogates.gaussian.hyperpriors import NOISE_START
 from surrobench.surrogates.gaussian.matern import MaternPrior, gram_and_chain_rule
 from surrobench.surrogates.gaussian.mixture import MixtureModel
-from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel
+from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel, summarised
 from surrobench.surrogates.gaussian.nuts import ChainState, Nuts, Transitions, fitted_scales
 from surrobench.surrogates.gaussian.sparse import Hyperparameters, SparsePosterior
 from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
@@ -106,7 +106,7 @@ class SAAS(Surrogate):
 
         del diagnostics.known["log_evidence"]  # It is that of the last member alone.
         diagnostics.record(
-            length_scale=typical if x.shape[1] <= 32 else np.median(typical, axis=1),
+            length_scale=summarised(typical),
             output_scale=np.median(output_scale, axis=0),
             mean=np.median(mean, axis=0),
             noise_variance=model.noise_variance,

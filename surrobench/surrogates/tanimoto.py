@@ -16,13 +16,17 @@ from surrobench.core.space.pool import Pool
 from surrobench.core.space.vector import Space
 from surrobench.surrogates.base import Surrogate
 from surrobench.surrogates.gaussian import hyperpriors
-from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise
+from surrobench.surrogates.gaussian.evidence import log_evidence_and_slope, minimise_each
 from surrobench.surrogates.gaussian.hyperpriors import Learnable, log_bounds
 from surrobench.surrogates.gaussian.matern import gram_and_chain_rule, matern, squared_distances
-from surrobench.surrogates.gaussian.model import CONDITIONING_MATRICES, GaussianModel
+from surrobench.surrogates.gaussian.model import (
+    GaussianModel,
+    exact_memory,
+    summarised,
+)
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.labelled import labels_of, with_labels
-from surrobench.surrogates.memory import DataSize, Need, gram_matrices, least_memory, within_memory
+from surrobench.surrogates.memory import DataSize, least_memory, within_memory
 from surrobench.surrogates.model import Diagnostics, Model
 from surrobench.surrogates.shapes import pytree
 from surrobench.surrogates.time_hints import StepTime, gaussian_time, step_time
@@ -79,13 +83,7 @@ class TanimotoGP(Surrogate):
         cold = np.array([0, 0, hyperpriors.NOISE_START, *[0] * len(blocks), *[mode] * len(others)])
         similarities = [similarity(x[:, block], x[:, block]) for block in blocks]
         loss = functools.partial(negative_log_posterior, x=x[:, others], similarities=similarities)
-        starts = previous.state if previous else [cold] * y.shape[1]
-        fitted = np.array(
-            [
-                minimise(functools.partial(loss, y=column), start, bounds, rng, diagnostics)
-                for column, start in zip(y.T, starts, strict=True)
-            ]
-        )
+        fitted = minimise_each(loss, y, previous.state if previous else cold, bounds, rng, diagnostics)
         (output_scale, noise), mean = np.exp(fitted[:, 1:3].T), fitted[:, 0]
         weights, scales = expit(fitted[:, 3 : 3 + len(blocks)]), np.exp(fitted[:, 3 + len(blocks) :])
         priors = [
@@ -96,7 +94,7 @@ class TanimotoGP(Surrogate):
         if blocks:
             diagnostics.record(molecule_weight=weights)
         if len(others):
-            diagnostics.record(length_scale=scales if len(others) <= 32 else np.median(scales, axis=1))
+            diagnostics.record(length_scale=summarised(scales))
         model = GaussianModel(priors, x, y, noise, diagnostics)
         model.state, model.length_scales = fitted, np.ones(len(labels))
         model.length_scales[others] = np.exp(np.log(scales).mean(axis=0))
@@ -175,9 +173,7 @@ def negative_log_posterior(
     return -value / len(x), -np.array(gradient) / len(x)
 
 
-@least_memory.register
-def _memory(surrogate: TanimotoGP, data: DataSize) -> Need:
-    return gram_matrices(CONDITIONING_MATRICES + data.outputs, data.count)
+least_memory.register(TanimotoGP, exact_memory)
 
 
 @step_time.register

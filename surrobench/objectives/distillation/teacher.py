@@ -13,6 +13,7 @@ from rich.console import Console
 
 from surrobench.core.cache import cache_folder
 from surrobench.core.errors import SurrobenchError
+from surrobench.core.threads import ONE_THREAD
 from surrobench.objectives.data.cached import make_once
 
 RECIPE = 1
@@ -20,10 +21,7 @@ RECIPE = 1
 
 # Devices and thread counts change the last bits, and JAX fixes both when it starts. So training gets a
 # new interpreter, and the teacher is the same whichever process asked for it first.
-_ONE_CPU_THREAD = {"JAX_PLATFORMS": "cpu"} | dict.fromkeys(
-    ("PJRT_NPROC", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"),
-    "1",
-)
+_ONE_CPU_THREAD = {"JAX_PLATFORMS": "cpu"} | ONE_THREAD
 
 
 def trained_teacher(images: np.ndarray, labels: np.ndarray) -> np.ndarray:

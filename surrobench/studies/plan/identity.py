@@ -19,7 +19,7 @@ from pydantic_core import to_jsonable_python
 
 from surrobench.core import paths, plugins
 from surrobench.core.errors import InputError
-from surrobench.core.files import files_under
+from surrobench.core.files import file_digest, files_under
 from surrobench.core.imports import top_name
 from surrobench.core.lookup import Recipe
 from surrobench.core.settings import settings_of
@@ -242,8 +242,7 @@ def content_digest(path: Path) -> str:
             return listing_digest(
                 [[f.relative_to(path).as_posix(), content_digest(f)] for f in files_under(path)]
             )
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_digest(path)
     except OSError as error:
         raise InputError(
             f"Cannot read {path}: {error.strerror}. A setting of type Path names an input, whose content is "

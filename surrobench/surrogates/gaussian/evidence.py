@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import optimize
@@ -86,3 +87,18 @@ def minimise(
         origin = np.clip(start + rng.standard_normal(len(start)), *bounds.T)[free]
     diagnostics.rescue(Rescue.FIT_NOT_CONVERGED)
     return best
+
+
+def minimise_each(
+    loss: Callable[..., tuple[float, np.ndarray]],
+    y: np.ndarray,
+    starts: np.ndarray,
+    bounds: np.ndarray,
+    rng: np.random.Generator,
+    diagnostics: Diagnostics,
+) -> np.ndarray:
+    """A row of parameters for each column of `y`, from one start for all or a row of `starts` for each."""
+    pairs = zip(y.T, np.broadcast_to(starts, (y.shape[1], len(bounds))), strict=True)
+    return np.array(
+        [minimise(partial(loss, y=own), start.copy(), bounds, rng, diagnostics) for own, start in pairs]
+    )

@@ -12,6 +12,7 @@ from jax import Array
 from surrobench.surrogates.gaussian.factor import invert
 from surrobench.surrogates.gaussian.prior import Prior
 from surrobench.surrogates.gaussian.process import VARIANCE_FLOOR, Process, condition, factored, marginals
+from surrobench.surrogates.memory import DataSize, Need, gram_matrices
 from surrobench.surrogates.model import BaseSamples, Diagnostics, DifferentiableModel, Sampler
 from surrobench.surrogates.shapes import bucket, in_chunks, on_device, pad_zeros, pytree
 
@@ -134,3 +135,12 @@ class _GaussianSampler(Sampler):
 
     def draw(self, x: Array) -> Array:
         return jnp.concatenate([part.draw(x) for part in self.parts], axis=-1)
+
+
+def exact_memory(surrogate: object, data: DataSize) -> Need:
+    return gram_matrices(CONDITIONING_MATRICES + data.outputs, data.count)
+
+
+def summarised(scales: np.ndarray) -> np.ndarray:
+    """For the diagnostics: a scale for each input, or their median if they are many."""
+    return scales if scales.shape[-1] <= 32 else np.median(scales, axis=-1)

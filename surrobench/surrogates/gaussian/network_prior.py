@@ -16,6 +16,7 @@ from surrobench.surrogates.gaussian import hyperpriors
 from surrobench.surrogates.gaussian.evidence import minimise
 from surrobench.surrogates.gaussian.hyperpriors import log_bounds
 from surrobench.surrogates.gaussian.infinite_width import InfiniteWidthPrior
+from surrobench.surrogates.gaussian.model import summarised
 from surrobench.surrogates.gaussian.traced import log_evidence, padded_covariance
 from surrobench.surrogates.model import Diagnostics, Model
 from surrobench.surrogates.shapes import bucket, pad, pad_zeros, pytree, static
@@ -105,7 +106,7 @@ def record_scales(scales: Scales, model: Model) -> None:
     model.diagnostics.record(
         prior_variance=float(scales.weight_variance),
         bias_variance=float(scales.bias_variance),
-        input_scale=inputs if len(inputs) <= 32 else np.median(inputs),
+        input_scale=summarised(inputs),
     )
     model.length_scales = (1 if model.length_scales is None else model.length_scales) / inputs
 

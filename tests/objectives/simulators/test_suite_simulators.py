@@ -60,8 +60,9 @@ def test_the_lasso_is_that_of_a_general_solver():
     ("robot", "weights"),
     [("swimmer", 16), ("hopper", 33), ("walker", 102), ("half_cheetah", 102), ("ant", 840)],
 )
-def test_a_policy_repeats_whatever_ran_before_it(robot, weights):
+def test_a_policy_repeats_whatever_ran_before_it(robot, weights, tmp_path, monkeypatch):
     pytest.importorskip("mujoco")
+    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warnings to a file.
     problem = sb.objective("mujoco", robot=robot)
     first, second = problem.space.sample(2)
     values = [np.asarray(problem.evaluate(point))[0] for point in (first, second, first)]
