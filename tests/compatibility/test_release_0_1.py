@@ -57,8 +57,11 @@ def test_every_built_in_keeps_its_settings_with_their_defaults_and_choices():
     [pytest.param(s, marks=() if s in QUICK_STUDIES else pytest.mark.slow) for s in RELEASED["hashes"]],
 )
 def test_a_study_plans_the_same_runs(study):
-    # A folder that holds the release's runs of botorch gives it this setting: see test_former_defaults.py.
-    former = ["surrogates.botorch.gradients=false"] if study == "extras.yaml" else []
+    # A folder that holds the release's runs gives them these settings: see test_former_defaults.py.
+    former = {
+        "extras.yaml": ["surrogates.botorch.gradients=false"],
+        "small_activation": ["surrogates.hwl.argument_order=false"],
+    }.get(study, [])
     try:
         now = describe.hashes(study, former)
     except sb.InputError as error:

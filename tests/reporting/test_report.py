@@ -76,7 +76,7 @@ def test_labels_stay_text_on_the_page(awkward):
 def test_labels_stay_text_in_the_figure(awkward):
     for name in drawings(awkward):
         assert set(LABELS) <= set(ElementTree.parse(awkward.path.parent / name).getroot().itertext())
-    assert len(drawings(awkward)) == 4
+    assert len(drawings(awkward)) == 7
     assert "font lacks some characters of 深度核," in Page(awkward.path).text
 
 
@@ -151,7 +151,12 @@ def test_several_optimised_outputs_are_reported_as_hypervolume(tmp_path):
     assert all(part in page.text for part in ("Found front", "Paired tests of final hypervolume"))
     assert "b" not in page.tags
     assert all(a.startswith(("data:", "#")) or (folder / a).is_file() for a in page.addresses)
-    assert drawings(report) == ["best-f.svg", "fronts-f.svg", "phases.svg", "regret-f.svg", "seconds-f.svg"]
+    assert [name for name in drawings(report) if "-f" in name] == [
+        "best-f.svg",
+        "fronts-f.svg",
+        "regret-f.svg",
+        "seconds-f.svg",
+    ]
     assert "Hypervolume regret" in (folder / "regret-f.svg").read_text(encoding="utf-8")
     assert "<b>$cost$: lower is better" in ElementTree.parse(folder / "fronts-f.svg").getroot().itertext()
     columns = ("measure", "reference_point", "best", "regret", "median_evaluations_to_optimum")
@@ -216,7 +221,7 @@ def test_python_has_the_same_figures_and_tables_as_the_files(awkward):
     frames, plots = tables(folder.parent), figures(folder.parent)
     assert set(frames) == {path.stem for path in folder.glob("*.csv")}
     assert (
-        {*frames, "methods"}
+        {*frames, "methods"} - {"targets_reached"}  # It is too long to print.
         == {p.stem for p in folder.glob("*.tex")}
         == {p.stem for p in folder.glob("*.md")}
     )

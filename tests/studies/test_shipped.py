@@ -193,7 +193,7 @@ LIGHT = {
         "population": 8,
         "generations": 1,
     },
-    "train": {"steps": 1, "batch_size": 4, "subset": 20, "device": "cpu"},
+    "train": {"steps": 1, "epochs": None, "batch_size": 4, "subset": 20, "device": "cpu"},
 }
 
 

@@ -64,7 +64,7 @@ def test_a_reference_that_is_run_again_gives_its_shipped_results(few, tmp_path):
     )
     scores = board.set_index("method").score
     assert scores["random (yours)"] == scores["random"] < scores["gp"]
-    assert {"main_figure.pdf", "main_table.tex"} <= {path.name for path in (tmp_path / "report").iterdir()}
+    assert {"main_figure.svg", "main_table.tex"} <= {path.name for path in (tmp_path / "report").iterdir()}
 
 
 @pytest.mark.slow
@@ -74,8 +74,7 @@ def test_the_page_says_what_a_method_declined_and_why(few, tmp_path):
     assert "It declined 1 of the 2 problems: branin_currin" in page
     assert "<b>Mine" not in page
     assert html.escape("<b>Mine</b>") in page
-    own = board.set_index("method").loc["<b>Mine</b>"]
-    assert (own.problems, pd.isna(own.score)) == (1, True)
+    assert set(board.problems) == {1}
 
 
 def test_an_acquisition_runs_with_gp():

@@ -18,7 +18,7 @@ from tests.surrogates.quick_compiling import quick_compiling  # noqa: F401
 
 NARROW = {"depth": 2, "width": 16}
 SETTINGS = SMALL | dict.fromkeys(("dkl", "lla", "vbll"), NARROW)
-ALWAYS_COLD = {"forest", "pfn"}
+ALWAYS_COLD = {"forest", "pfn", "gnn"}
 """Trees are grown afresh, and a pretrained model has nothing to fit."""
 X, NEW = uniform(32, "warm"), uniform(64, "held out")
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from surrobench.core.errors import InputError
 from surrobench.nas_spaces.space import Grammar
-from surrobench.objectives.architectures import networks
 from surrobench.reporting.document import Block, Gallery, Plot, Table, Text, records
 from surrobench.reporting.drawing.architectures import (
     draw_activation,
@@ -67,6 +66,8 @@ def _best(scores: ObjectiveScores, proposals: Mapping[str, Proposals]) -> Iterat
 
 
 def _activation(scores: ObjectiveScores, grammar: Grammar, term: str) -> Block:
+    from surrobench.objectives.architectures import networks  # Other reports do without the objectives.
+
     x = np.linspace(-4, 4, 401)
     try:
         found = networks.activation_values(grammar, term, x)

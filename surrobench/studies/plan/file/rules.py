@@ -26,6 +26,8 @@ _SEEDS = "seeds is a count, a list of seeds, or {until: decided, max: 100}"
 def read_seeds(node: Node, mistakes: Mistakes) -> tuple[tuple[int, ...], int | None]:
     """Return the seeds, and the most that a sequential study may take. Its seeds are its first round's."""
     if isinstance(node.value, dict):
+        if not any(match(str(key), ("until", "max")) for key in node.value):
+            raise node.error(f"{_SEEDS}; got {brief(node.plain())}.")
         given = _fields(node, "seeds", ("until", "max"), mistakes)
         if missing := [key for key in ("until", "max") if key not in given]:
             raise node.error(f"{_SEEDS}. Add {' and '.join(missing)}.")
