@@ -17,7 +17,7 @@ from scipy import optimize
 from surrobench.reporting.statistics.decisions import Decision, decide
 from surrobench.reporting.statistics.looks import take_looks
 from surrobench.reporting.statistics.verdict import judge
-from surrobench.studies.plan.rules import MARGIN, Rules
+from surrobench.studies.rules import MARGIN, Rules
 
 MOST = 100
 ERRORS = [  # The kind of scores, the methods and the objectives.

@@ -21,7 +21,7 @@ from surrobench.core.files import write_whole
 from surrobench.reporting.statistics import decisions
 from surrobench.reporting.statistics.decisions import Decision
 from surrobench.reporting.statistics.looks import Looks, take_looks
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.rules import Rules
 from surrobench.suites import definition
 from surrobench.suites.entrant import Entrant
 from surrobench.suites.results import Results, processor, scores_on, shipped

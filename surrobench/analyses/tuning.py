@@ -32,7 +32,7 @@ from surrobench.studies.arguments import read_count, results_folder
 from surrobench.studies.launch import MAX_WORKERS, Destination, cores, launch_runs
 from surrobench.studies.plan import ObjectiveFacts, RunGroup, Study
 from surrobench.studies.plan.file import read_study
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 from surrobench.studies.running.resuming import register_study
 from surrobench.studies.running.schedule import Schedule
 from surrobench.studies.store import database

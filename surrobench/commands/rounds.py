@@ -14,7 +14,7 @@ from rich.console import Console
 
 from surrobench.core.terminal import counted, say
 from surrobench.studies.launch import Destination, launch_runs
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 from surrobench.studies.running.processes import LocalWorkers
 from surrobench.studies.running.resuming import register_study
 from surrobench.studies.running.schedule import Schedule

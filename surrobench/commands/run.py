@@ -16,8 +16,9 @@ from surrobench.core.terminal import counted, say
 from surrobench.core.tracking import Tracker
 from surrobench.studies.arguments import read_count, results_folder
 from surrobench.studies.launch import MAX_WORKERS, Destination, launch_runs
-from surrobench.studies.plan import Study, covers_space
+from surrobench.studies.plan import Study
 from surrobench.studies.plan.file import read_study
+from surrobench.studies.rules import covers_space
 from surrobench.studies.running.former_defaults import with_former_defaults
 from surrobench.studies.running.outages import OutageError
 from surrobench.studies.running.resuming import preview_registered, register_study

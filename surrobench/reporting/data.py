@@ -17,7 +17,7 @@ from surrobench.reporting.statistics.ranks import Ranking, rank_methods
 from surrobench.reporting.statistics.reading import read_scores
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
 from surrobench.reporting.statistics.verdict import Verdict
-from surrobench.studies.plan.rules import Display, Rules
+from surrobench.studies.rules import Display, Rules
 from surrobench.studies.store import database
 from surrobench.studies.store.details import Provenance, read_provenance
 from surrobench.studies.store.events import Incidents, read_incidents

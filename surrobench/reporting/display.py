@@ -7,8 +7,7 @@ from typing import TypeAlias
 
 from surrobench.core.errors import InputError, brief
 from surrobench.reporting.statistics.scores import ObjectiveScores
-from surrobench.studies.plan.file.entries import MAX_LABEL
-from surrobench.studies.plan.rules import Display
+from surrobench.studies.rules import MAX_LABEL, Display
 
 Names: TypeAlias = Mapping[str, str] | Sequence[str] | None
 """Display names by label, or texts `LABEL=NAME`."""

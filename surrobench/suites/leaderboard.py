@@ -16,7 +16,7 @@ from surrobench.reporting.statistics.inference import LEVEL, holm
 from surrobench.reporting.statistics.rating import rate
 from surrobench.reporting.statistics.scores import ObjectiveScores
 from surrobench.reporting.statistics.verdict import pairs_of, tests_of
-from surrobench.studies.plan.rules import MARGIN, Rules
+from surrobench.studies.rules import MARGIN, Rules
 from surrobench.studies.store.details import Provenance
 from surrobench.suites.definition import Problem
 from surrobench.suites.results import Results, median, scores_on

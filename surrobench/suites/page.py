@@ -15,7 +15,7 @@ from surrobench.reporting.sections import main
 from surrobench.reporting.statistics.decisions import Decision
 from surrobench.reporting.wording.decisions import band
 from surrobench.reporting.wording.phrases import MISSING, bracketed, by_name, listed, number, p_value, quoted
-from surrobench.studies.plan.rules import Display, Rules
+from surrobench.studies.rules import Display, Rules
 from surrobench.suites import definition, tables
 from surrobench.suites.leaderboard import Leaderboard, decisions
 from surrobench.suites.results import Results

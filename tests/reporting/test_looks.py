@@ -17,7 +17,7 @@ from surrobench.reporting.statistics.ranks import rank_methods
 from surrobench.reporting.statistics.rating import bradley_terry, rate
 from surrobench.reporting.statistics.verdict import judge
 from surrobench.reporting.wording import decisions, verdicts
-from surrobench.studies.plan.rules import LOOKS, Rules
+from surrobench.studies.rules import LOOKS, Rules
 from tests.reporting.test_verdict import study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

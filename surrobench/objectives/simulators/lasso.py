@@ -34,7 +34,7 @@ class Lasso(Objective):
     def __init__(
         self, dim: Literal[60, 100, 300, 1000] = 100, signal_to_noise: Literal[3, 10] = 10, instance: Seed = 0
     ) -> None:
-        require("sklearn", "suite", "The objective lasso", only="scikit-learn")
+        require("sklearn", "suite", "The objective lasso")
         self.space, self._ratio, self._instance = box(-1, 1, dim), signal_to_noise, instance
 
     @functools.cached_property

@@ -42,8 +42,8 @@ class MuJoCo(Objective):
         episodes: Count = 1,
         instance: Seed = 0,
     ) -> None:
-        self._version = require("mujoco", "suite", "The objective mujoco", only="gymnasium").__version__
-        require("gymnasium", "suite", "The objective mujoco", only="gymnasium")
+        self._version = require("mujoco", "suite", "The objective mujoco").__version__
+        require("gymnasium", "suite", "The objective mujoco")
         self._name, self._actions, observations = ROBOTS[robot]
         self.space = box(-1, 1, self._actions * observations, name="w")
         self._starts = range(instance * episodes, (instance + 1) * episodes)

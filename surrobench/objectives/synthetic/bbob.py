@@ -40,5 +40,5 @@ class BBOB(Objective):
 @functools.lru_cache(maxsize=64)
 def _problem(function: int, instance: int, dim: int) -> Any:
     """It is kept outside the objective, since it cannot be pickled."""
-    ioh = require("ioh", "suite", "The objective bbob", only="ioh")
+    ioh = require("ioh", "suite", "The objective bbob")
     return ioh.get_problem(function, instance, dim, ioh.ProblemClass.BBOB)

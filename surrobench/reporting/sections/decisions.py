@@ -8,7 +8,7 @@ from surrobench.reporting.document import Block, Collapsible, Section, Table, re
 from surrobench.reporting.statistics.decisions import Decision
 from surrobench.reporting.wording import decisions, problems
 from surrobench.reporting.wording.phrases import MISSING, bracketed, p_value
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 
 MOST_SHOWN = 15
 

@@ -10,7 +10,7 @@ from surrobench.reporting.formats.files import file_stem
 from surrobench.reporting.statistics.sweeps import Sweep, find_sweeps
 from surrobench.reporting.wording import notes
 from surrobench.reporting.wording.phrases import listed
-from surrobench.studies.plan.rules import Display
+from surrobench.studies.rules import Display
 
 
 def sections(report_data: ReportData) -> Iterator[Section]:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from surrobench.reporting.statistics.reference import NoReference, Reference
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
-from surrobench.studies.plan.arms import Cell, arms
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.arms import Cell, arms
+from surrobench.studies.rules import Rules
 from surrobench.studies.store.durations import Timing
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 
 FLAT, RISE = 100, 0.15
 _NODES = 64

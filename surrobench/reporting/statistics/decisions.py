@@ -13,7 +13,7 @@ from surrobench.reporting.statistics.bootstrap import Interval, student_quantile
 from surrobench.reporting.statistics.comparisons import PairwiseTest
 from surrobench.reporting.statistics.inference import LEVEL, smallest_p_value
 from surrobench.reporting.statistics.verdict import POOLED_IN_ROUNDS, PooledTest, Verdict
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from surrobench.reporting.statistics.decisions import Decision, decide
 from surrobench.reporting.statistics.scores import ObjectiveScores
 from surrobench.reporting.statistics.verdict import Pair, Verdict, assemble, judge, pairs_of, tests_of
-from surrobench.studies.plan.rules import LOOKS, Rules
+from surrobench.studies.rules import LOOKS, Rules
 
 
 @dataclass(frozen=True)

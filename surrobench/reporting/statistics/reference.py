@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 
 from surrobench.core.reference import MAX_OBJECTIVES, infer_reference
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 from surrobench.studies.store.database import Connection
 from surrobench.studies.store.designs import read_initial_points
 from surrobench.studies.store.details import read_identity

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from surrobench.reporting.statistics.scores import ObjectiveScores, Summary
-from surrobench.studies.plan.arms import joined_label, settings_of, split_label
+from surrobench.studies.arms import joined_label, settings_of, split_label
 
 MAX_OTHERS = 3
 

@@ -17,7 +17,7 @@ from surrobench.reporting.statistics.bootstrap import Interval
 from surrobench.reporting.statistics.comparisons import Comparison, PairedTest, PairwiseTest, paired_tests
 from surrobench.reporting.statistics.inference import holm, signed_rank
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.rules import Rules
 
 AnyTest = TypeVar("AnyTest", bound=PairwiseTest)
 Pair: TypeAlias = tuple[str, str]

@@ -10,8 +10,7 @@ from surrobench.reporting.data import ReportData
 from surrobench.reporting.statistics.decisions import Decision
 from surrobench.reporting.wording.phrases import MOST_NAMED, by_name, quoted
 from surrobench.reporting.wording.verdicts import says_equal
-from surrobench.studies.plan import covers_space
-from surrobench.studies.plan.rules import LOOKS, Rules
+from surrobench.studies.rules import LOOKS, Rules, covers_space
 
 
 class Outlook(NamedTuple):

@@ -12,7 +12,7 @@ from surrobench.reporting.statistics.inference import LEVEL, holm, pairs_needed,
 from surrobench.reporting.statistics.scores import MethodScores, ObjectiveScores
 from surrobench.reporting.wording import reference, rescues, variations
 from surrobench.reporting.wording.phrases import by_name, listed, number
-from surrobench.studies.plan import covers_space
+from surrobench.studies.rules import covers_space
 from surrobench.studies.store.outline import StoredObjective
 
 MAX_CAUSES = MOST_LIMITS = 3

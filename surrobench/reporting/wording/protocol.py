@@ -16,7 +16,7 @@ from surrobench.reporting.statistics.verdict import POOLED, POOLED_IN_ROUNDS, Ve
 from surrobench.reporting.wording import variations
 from surrobench.reporting.wording.notes import incidents
 from surrobench.reporting.wording.phrases import by_name, listed, quoted, settings_text
-from surrobench.studies.plan.rules import LOOKS, Rules
+from surrobench.studies.rules import LOOKS, Rules
 from surrobench.studies.store.details import Provenance
 from surrobench.studies.store.frames import DiagnosticTotals
 from surrobench.studies.store.outline import StoredGroup

@@ -17,7 +17,7 @@ from surrobench.reporting.wording.outcomes import finding, outright, untested, w
 from surrobench.reporting.wording.phrases import MOST_NAMED, by_name, listed, plus_minus, quoted
 from surrobench.reporting.wording.single_objectives import further_findings, local_findings, outright_winners
 from surrobench.reporting.wording.variations import on_coverage
-from surrobench.studies.plan.rules import LOOKS
+from surrobench.studies.rules import LOOKS
 
 _ALONE = "There is one method, so nothing to test."
 _UNPAIRED = "Nothing can be tested: no two methods have a scored seed in common."

@@ -12,9 +12,9 @@ from surrobench.core.lookup import Recipe
 from surrobench.core.output_bounds import Pairs
 from surrobench.core.space import Point
 from surrobench.objectives import OBJECTIVES
-from surrobench.studies.plan.arms import Cell, arms
+from surrobench.studies.arms import Cell, arms
 from surrobench.studies.plan.cluster import Cluster
-from surrobench.studies.plan.rules import Display, Rules
+from surrobench.studies.rules import Display, Rules
 from surrobench.surrogates import SURROGATES
 
 MAX_FAILURES = 50
@@ -158,11 +158,6 @@ class ObjectiveFacts:
         return {
             name: facts[name] for name in facts if facts[name] or name not in ("output_bounds", "constraints")
         }
-
-
-def covers_space(budget: int, size: int | None, noisy: bool) -> bool:
-    """Whether every run will try every point. On a noisy objective, a run may repeat some instead."""
-    return size is not None and budget >= size and not noisy
 
 
 @dataclass(frozen=True)

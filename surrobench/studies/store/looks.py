@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from surrobench.studies.plan.rules import LOOKS, Rules
+from surrobench.studies.rules import LOOKS, Rules
 
 FEWEST_SEEDS = 6
 """With fewer, no test can reach 5%, so a pilot spends none of the error."""

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from surrobench.core.output_bounds import OutputBounds
 from surrobench.core.outputs import SIGNS
-from surrobench.studies.plan.rules import Display, Rules
+from surrobench.studies.rules import Display, Rules
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from surrobench.core.errors import brief, match, suggest
+from surrobench.studies.arms import Cell, arms
 from surrobench.studies.plan import ObjectiveFacts, Study
-from surrobench.studies.plan.arms import Cell, arms
 from surrobench.studies.plan.file.entries import read_label
 from surrobench.studies.plan.file.sweeps import Variant
 from surrobench.studies.plan.file.tree import Node
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.rules import Rules
 
 _MEASURE = {
     "output_names": "outputs",

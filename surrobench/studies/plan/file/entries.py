@@ -14,11 +14,11 @@ from surrobench.studies.plan.file import typo_hints
 from surrobench.studies.plan.file.choices import LOOP, RUN_KEYS, Layer, LayerReader, blamed
 from surrobench.studies.plan.file.mistakes import Mistakes
 from surrobench.studies.plan.file.tree import Node, composed, fields
+from surrobench.studies.rules import MAX_LABEL
 
 Kind = Literal["objective", "surrogate", "baseline"]
 SECTIONS: dict[str, Kind] = {"objectives": "objective", "surrogates": "surrogate", "baselines": "baseline"}
 STUDY_KEYS = ("name", "seeds", *RUN_KEYS, *SECTIONS, "cluster", "margin", "focus", "compare", "display")
-MAX_LABEL = 200
 _EXAMPLES = {"objectives": "ackley, dim: 5", "surrogates": "ibnn, depth: 2", "baselines": "random"}
 
 

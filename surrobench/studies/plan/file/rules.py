@@ -12,7 +12,7 @@ from surrobench.studies.plan.file import typo_hints
 from surrobench.studies.plan.file.entries import read_label
 from surrobench.studies.plan.file.mistakes import Mistakes
 from surrobench.studies.plan.file.tree import Node, fields
-from surrobench.studies.plan.rules import LOOKS, MARGIN, Display
+from surrobench.studies.rules import LOOKS, MARGIN, Display
 
 MAX_RUNS = 1_000_000
 _SEED_COUNT = Setting("seeds", Annotated[int, Field(ge=1, le=MAX_RUNS)])

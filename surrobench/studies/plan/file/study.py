@@ -27,7 +27,7 @@ from surrobench.studies.plan.file.overrides import OverrideReader
 from surrobench.studies.plan.file.rules import MAX_RUNS, read_display, read_focus, read_margin, read_seeds
 from surrobench.studies.plan.file.sweeps import Variant
 from surrobench.studies.plan.file.tree import Node, fields
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.rules import Rules
 
 
 def with_defaults(root: Node, name: str) -> Node:

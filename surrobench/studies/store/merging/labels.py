@@ -13,7 +13,7 @@ from typing import Any
 from surrobench.core.errors import brief
 from surrobench.core.terminal import counted
 from surrobench.studies.plan.identity import run_hash
-from surrobench.studies.plan.rules import LOOKS, Display, Rules
+from surrobench.studies.rules import LOOKS, Display, Rules
 from surrobench.studies.store.merging.conflicts import MergeConflicts
 from surrobench.studies.store.merging.rules import united_display, united_rules
 from surrobench.studies.store.outline import read_rules, read_seeds

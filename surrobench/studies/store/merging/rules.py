@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from surrobench.core.errors import InputError
-from surrobench.studies.plan.rules import Display, Rules
+from surrobench.studies.rules import Display, Rules
 
 
 def united_rules(given: Sequence[Rules], methods: Collection[str], notes: list[str]) -> Rules:

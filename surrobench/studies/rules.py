@@ -8,6 +8,7 @@ from surrobench.core.errors import InputError, brief, suggest
 LOOKS = (10, 12, 15, 20, 25, 30, 40, 50, 60, 80, 100, 120, 150, 200, 250, 300, 400, 500, 600, 800, 1000)
 """The numbers of seeds at which a sequential study is tested. Its boundary allows for all of them."""
 MARGIN = 0.15
+MAX_LABEL = 200
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ class Display:
                     f"{brief(first)} and {brief(label)} would both be shown as {brief(self.name(label))}. "
                     "Give one another name."
                 )
+
+
+def covers_space(budget: int, size: int | None, noisy: bool) -> bool:
+    """Whether every run will try every point. On a noisy objective, a run may repeat some instead."""
+    return size is not None and budget >= size and not noisy
 
 
 def _key(label: str, keys: Collection[str]) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from surrobench.studies.plan.rules import Rules
+from surrobench.studies.rules import Rules
 
 
 class Cell(NamedTuple):
