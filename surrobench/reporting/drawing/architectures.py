@@ -1,6 +1,7 @@
 """Architectures' errors and sizes, hWL's level weights, and a term's graph."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -110,7 +111,9 @@ def draw_architecture(grammar: Grammar, term: str) -> Figure:
 def draw_activation(x: np.ndarray, found: np.ndarray) -> Figure:
     curves = {"Best found": found, "ReLU": np.maximum(x, 0), "Swish": x / (1 + np.exp(-x))}
     styles = assign_styles(dict.fromkeys(curves, "surrogate"))
-    lines = {name: dict(canvas.marked_line(style), marker="") for name, style in styles.items()}
+    lines: dict[str, dict[str, Any]] = {
+        name: dict(canvas.marked_line(style), marker="") for name, style in styles.items()
+    }
     figure, axes = canvas.one_panel(lines)
     for name, y in reversed(curves.items()):
         axes.plot(x, np.where(np.isfinite(y), y, np.nan), **lines[name])
