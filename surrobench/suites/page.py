@@ -89,10 +89,8 @@ class Page:
             )
         counts = self.entrant.incidents(self.board.met_by(self.entrant))
         if found := [counted(count, name[:-1].replace("_", " ")) for name, count in counts.items() if count]:
-            yield (
-                f"It had {listed(found)}. A run that failed keeps the best value that it had found, or the "
-                "initial design's. `surrobench status` on this folder gives the causes."
-            )
+            kept = " A run that failed keeps the best value that it had found, or the initial design's."
+            yield f"It had {listed(found)}.{kept * bool(counts['failed_runs'])} See `surrobench status`."
 
     def sections(self) -> list[Section]:
         return [
