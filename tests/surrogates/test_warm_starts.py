@@ -69,7 +69,9 @@ def test_a_run_broken_at_any_step_equals_an_unbroken_one(name):
 @pytest.mark.parametrize("name", [name for name in SURROGATES.built_in if name not in ALWAYS_COLD])
 def test_a_chain_of_warm_fits_predicts_as_a_cold_fit_does_and_compiles_nothing(name):
     # With short paths a cold chain has not burnt in, and is twice as wide as a long one: no fair reference.
-    surrogate = built(name, **{"hmc": {"leapfrog_steps": 200}, "sghmc": {"thinning": 200}}.get(name, {}))
+    # Nor is one of sghmc that learns the noise of these exact values, which goes on narrowing for long.
+    burnt_in = {"hmc": {"leapfrog_steps": 200}, "sghmc": {"thinning": 200, "noise_variance": 0.05}}
+    surrogate = built(name, **burnt_in.get(name, {}))
     cold, first = fit(surrogate, 32), fit(surrogate, 20)
     before, warm = (pickle.dumps(first.model.state), first.moments(NEW)), first
     with compilations() as compiled:

@@ -52,6 +52,7 @@ def test_the_gradient_of_the_evidence(name):
 
 @pytest.mark.slow
 def test_it_ranks_unseen_cells_with_honest_intervals():
+    pytest.importorskip("hpo_benchmarks", reason="needs the nas extra")
     problem = sb.objective("nb201", dataset="cifar100")
     terms = problem.space.sample(300)
     y = np.log([np.asarray(problem.evaluate(term))[0] for term in terms])
