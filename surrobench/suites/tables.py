@@ -67,20 +67,25 @@ def by_family(board: Leaderboard) -> Table:
     data = [{"family": name} | row for name, own in families.items() for row in own.rows()]
     labels = list(dict.fromkeys([*board.general.ratings, *(row["method"] for row in data)]))
 
+    def met_all(family: Leaderboard, label: str) -> bool:
+        return len(family.shares[label]) == len(family.problems)
+
     def cell(family: Leaderboard, label: str) -> str:
         if label not in family.ratings:
             return MISSING
-        return f"{family.ratings[label].value:.0f}" + "*" * (len(family.shares[label]) < len(family.problems))
+        return f"{family.ratings[label].value:.0f}" + "*" * (not met_all(family, label))
 
     shown = [
         {"Method": label} | {name.capitalize(): cell(own, label) for name, own in families.items()}
         for label in labels
     ]
     marks: dict[tuple[int, int], Mark] = {
-        (labels.index(next(iter(own.ratings))), column): "first"
+        (labels.index(next(label for label in own.ratings if met_all(own, label))), column): "first"
         for column, own in enumerate(families.values(), start=1)
     }
-    caption = "Ratings within each family, with the highest in bold. * On only some of its problems."
+    caption = (
+        "Ratings within each family. Bold is the highest on all of its problems. * On only some of them."
+    )
     return Table("families", caption, records(data), shown, marks=marks, fitted=True)
 
 

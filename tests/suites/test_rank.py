@@ -46,6 +46,15 @@ def test_a_copy_of_gp_equals_it_and_beats_random():
     }
 
 
+def test_a_method_that_met_only_part_of_a_family_is_not_marked_as_its_best():
+    family = [problem for problem in definition.problems() if problem.family == "tuning"]
+    table = tables.by_family(Leaderboard(family, [shipped()[name] for name in ("random", "sobol", "heat")]))
+    ((row, _),) = table.marks
+    assert table.rows[0][0] == "heat"
+    assert table.rows[0][1].endswith("*")
+    assert not table.rows[row][1].endswith("*")
+
+
 def test_the_entrants_time_stays_out_of_the_references_column(few):
     rows = tables.overall(board_with_a_copy_of("gp", few)).frame().set_index("method")
     assert rows.reference_step_seconds.isna().to_dict() == {
