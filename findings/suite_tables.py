@@ -7,7 +7,7 @@ from tables import markdown
 
 from surrobench.reporting.formats.markdown import table as as_markdown
 from surrobench.reporting.statistics.decisions import Decision
-from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, p_value
+from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, number, p_value
 from surrobench.suites import definition, tables
 from surrobench.suites.leaderboard import Leaderboard, decisions
 from surrobench.suites.page import outcome, rivals
@@ -30,6 +30,7 @@ def blocks(board: Leaderboard) -> dict[str, str]:
         "leaderboard": as_markdown(overall).strip(),
         "leaders": markdown(tables.BRIEF, [[row[name] for name in tables.BRIEF] for row in short]),
         "families": as_markdown(tables.by_family(board)).strip(),
+        "steps": _steps(board),
         "waiting": f"These have no results yet: {listed(waiting)}."
         if waiting
         else "Every reference has run.",
@@ -40,6 +41,21 @@ def blocks(board: Leaderboard) -> dict[str, str]:
         ),
         "suite-families": _against_gp(board),
     }
+
+
+def _steps(board: Leaderboard) -> str:
+    """The baselines are left out, since their steps cost next to nothing."""
+    methods = {own.label: own for own in board.references if own.kind != "baseline"}
+
+    def cell(family: Leaderboard, own: Results) -> str:
+        return number(family.step_seconds(own), 2) if family.met_by(own) else MISSING
+
+    rows = [
+        [label, *(cell(family, methods[label]) for family in board.families.values())]
+        for label in board.general.ratings
+        if label in methods
+    ]
+    return markdown(["Method", *map(str.capitalize, board.families)], rows)
 
 
 def _verdict(question: Question, results: Mapping[str, Results]) -> list[str]:
