@@ -1,8 +1,9 @@
 """`saas`: a fully Bayesian Gaussian process with sparse axis-aligned priors (Eriksson and Jankowiak 2021)."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import jax
 import numpy as np
@@ -63,6 +64,10 @@ class SAAS(Surrogate):
     thinning: Several = 16
     tree_depth: Annotated[int, Field(ge=1, le=12)] = 6
     warm_start_warmup: Count = 64
+
+    protocols: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "fast": {"warmup": 128, "samples": 64, "thinning": 8, "warm_start_warmup": 16}
+    }
 
     def __post_init__(self) -> None:
         if self.thinning > self.samples:
