@@ -15,8 +15,8 @@ import surrobench as sb
 GROUPS = {  # With their seeds under `modern`, where the samplers are dear, and under `fast`.
     ("hmc",): (12, 12),
     ("sghmc",): (4, 8),
-    ("saas",): (4, 8),
     ("ensemble", "lla", "vbll", "dkl", "ibnn", "gp"): (8, 8),
+    ("saas",): (4, 8),
 }
 SURROGATES, SEEDS = [name for names in GROUPS for name in names], 8
 COST_TARGETS = {"hmc": 5, "sghmc": 3, "ensemble": 3}
