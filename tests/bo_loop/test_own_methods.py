@@ -230,6 +230,27 @@ def heard(optimizer):
     return optimizer._loop._memo.kept._optimiser.heard
 
 
+class BoundedWalk(Walk):
+    takes_constraints = True
+
+
+@pytest.mark.parametrize("transform", [None, "log"])
+def test_an_optimiser_that_takes_constraints_is_told_how_far_each_bound_is_broken(transform):
+    terms = {"directions": [None, "maximize", None], "output_bounds": [(1, 4), None, (None, 2)]}
+    told = {}
+    for kind in (Walk, BoundedWalk):
+        optimizer = sb.Optimizer(SQUARE, kind, initial=4, transform=transform, **terms)
+        optimizer.tell(optimizer.ask(4), [[4, 5, 1], [0.5, 7, 8], [2, np.nan, 1], [np.nan, 5, 1]])
+        optimizer.ask()
+        told[kind] = [losses for _, losses, _ in heard(optimizer)]
+    f = np.log if transform else float
+    feasible, broken, failed, blank = told[BoundedWalk]
+    assert feasible == pytest.approx([-f(5), f(1) - f(4), 0, f(1) - f(2)], abs=1e-5)
+    assert broken == pytest.approx([-f(7), f(1) - f(0.5), f(0.5) - f(4), f(8) - f(2)], abs=1e-5)
+    assert feasible[2] == 0 and failed is None and blank is None
+    assert told[Walk] == [feasible[0], None, None, None]
+
+
 def test_an_optimiser_is_told_the_shared_design_as_losses_and_then_its_own_asks():
     optimizer = sb.Optimizer(SQUARE, Walk, directions=[None, "maximize"], initial=2)
     design = optimizer.ask(2)

@@ -108,6 +108,48 @@ def test_optunas_samplers_propose_what_they_do_when_driven_directly(name, settin
     assert points == [trial.params for trial in study.trials]
 
 
+@pytest.mark.parametrize("name", ["tpe", "nsga2", SLOW[0]])
+@pytest.mark.parametrize("least", [0.6, 0.99], ids=["some feasible", "none feasible"])
+def test_optunas_samplers_follow_their_own_rules_for_constraints(name, least):
+    def function(point):
+        return [point["a"] + point["b"], point["a"] * point["c"]]
+
+    sizes = [2] * (1 if name == "optuna_gp" else 12)
+    terms = {"directions": ["minimize", None], "output_bounds": [None, (least, None)], "noisy": True}
+    points, _ = search(sb.Optimizer(BOX, built(name), **terms), function, [10, *sizes])
+    assert any(function(point)[1] >= least for point in points[:10]) == (least < 0.9)
+
+    kinds = {"tpe": "TPESampler", "nsga2": "NSGAIISampler", "optuna_gp": "GPSampler"}
+    theirs = {"population_size": 10} if name == "nsga2" else {}
+    study = optuna.create_study(sampler=getattr(optuna.samplers, kinds[name])(seed=SEED, **theirs))
+    inputs = dict.fromkeys("abcd", optuna.distributions.FloatDistribution(0, 1))
+    for point in points[:10]:
+        value, bounded = function(point)
+        known = {"NSGAIISampler:generation": 0, "constraints": [least - bounded]}
+        study.add_trial(
+            optuna.create_trial(params=point, distributions=inputs, value=value, system_attrs=known)
+        )
+    for size in sizes:
+        for trial in [study.ask(inputs) for _ in range(size)]:
+            value, bounded = function(trial.params)
+            trial.set_constraint("0", least - bounded)
+            study.tell(trial, value)
+    assert points == [trial.params for trial in study.trials]
+
+
+@pytest.mark.parametrize("name", ["tpe", "nsga2", SLOW[0]])
+@pytest.mark.parametrize("objectives", [1, 2])
+def test_optunas_samplers_go_on_after_failures_under_constraints(name, objectives):
+    def function(point):
+        return [np.nan if point["a"] < 0.4 else point["a"], point["b"], point["c"]][-objectives - 1 :]
+
+    terms = {"directions": ["minimize"] * objectives + [None], "initial": 6}
+    optimizer = sb.Optimizer(BOX, built(name), output_bounds=[None] * objectives + [(0.2, 0.7)], **terms)
+    optimizer.tell(BOX.sample(1, seed=9), [[np.nan] * (objectives + 1)])
+    points, rescues = search(optimizer, function, [6] + [1] * (2 if name == "optuna_gp" else 20))
+    assert len(np.unique(rows(points), axis=0)) == len(points) and not rescues
+
+
 def test_cma_es_proposes_what_the_library_does_from_the_best_point_with_whole_batches_for_generations():
     import cmaes
 

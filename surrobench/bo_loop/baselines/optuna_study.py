@@ -11,6 +11,7 @@ from surrobench.core.space.parameters import Parameter, Real
 
 class OptunaOptimiser(LibraryOptimiser):
     logger = "optuna"
+    takes_constraints = True
 
     @abstractmethod
     def _sampler(self, results: int) -> Any:
@@ -22,6 +23,7 @@ class OptunaOptimiser(LibraryOptimiser):
         inputs, directions = self._inputs, ["minimize"] * self._objectives
         self._distributions = dict(zip(inputs.names, map(_distribution, inputs.parameters), strict=True))
         self._study = optuna.create_study(directions=directions, sampler=self._sampler(len(results)))
+        self._failure = [math.inf] * next(len(losses) for _, losses in results if losses is not None)
         for code, losses in results:
             self._add(code, losses)
 
@@ -31,7 +33,10 @@ class OptunaOptimiser(LibraryOptimiser):
 
     def _tell(self, trial: Any, losses: Losses) -> None:
         # Samplers ignore a trial that is marked as failed, and so would go back to it for ever.
-        self._study.tell(trial, [math.inf] * self._objectives if losses is None else losses.tolist())
+        values = self._failure if losses is None else losses.tolist()
+        for number, value in enumerate(values[self._objectives :]):
+            trial.set_constraint(str(number), value)
+        self._study.tell(trial, values[: self._objectives])
 
     def _add(self, code: Codes, losses: Losses) -> None:
         self._tell(self._trial_at(code), losses)

@@ -4,6 +4,7 @@ import copy
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from contextlib import AbstractContextManager, nullcontext
+from typing import ClassVar
 
 import numpy as np
 
@@ -54,6 +55,10 @@ class Baseline(AnyBaseline):
         True
     """
 
+    takes_constraints: ClassVar[bool] = False
+    """Whether `losses` goes on, after the objectives, with a constraint value for each bound on an output,
+    which is at most 0 if the bound is met. An evaluation that breaks one is then no failure."""
+
     @abstractmethod
     def start(self, space: SearchSpace, objectives: int, seed: int) -> None:
         """Make a new optimiser, and keep it on `self`, which is a copy made for this run.
@@ -76,7 +81,8 @@ class Baseline(AnyBaseline):
         Args:
             point: The point that was evaluated.
             losses: One for each optimised output, signed so that lower is better, and logarithms under
-                `transform: log`. None if the evaluation failed, or broke a bound on an output.
+                `transform: log`. None if the evaluation failed, or, without `takes_constraints`, broke a
+                bound on an output.
             ask: Which call of `ask` gave the point, counting from 0. None if the optimiser did not ask for
                 it, as for the initial design.
         """
@@ -121,19 +127,31 @@ class Session:
     def _tell_arrivals(self, history: History) -> None:
         arrived = history.arrivals[self._told :]
         members = history.space.inside(history.codes(arrived), exactly=True) if history.unasked else None
-        for place, (entry, feasible) in enumerate(zip(arrived, history.feasible(arrived), strict=True)):
+        usable = history.inside(arrived) if self._optimiser.takes_constraints else history.feasible(arrived)
+        for place, entry in enumerate(arrived):
             if members is not None and not members[place]:
                 continue  # The optimiser has no way to write a past point that is outside its space.
             key, values = history.keys[entry], history.values[entry]
             assert values is not None
-            signed = -history.signs * modelled(values, self._transform)
-            self._losses[key] = signed[list(history.targets)] if feasible else None
+            self._losses[key] = self._losses_of(values, history) if usable[place] else None
             # Under noise each ask has an evaluation of its own. Otherwise one value answers them all.
             waiting = self._asked[key]
             answered, waiting[:] = (waiting[:1], waiting[1:]) if history.noisy else (waiting[:], [])
             for ask in answered or [None]:  # type: ignore[list-item]
                 self._tell(history.points[entry], key, ask)
         self._told = len(history.arrivals)
+
+    def _losses_of(self, values: np.ndarray, history: History) -> np.ndarray | None:
+        """None if a value that they need is missing."""
+        scaled, bounds = modelled(values, self._transform), history.bounds
+        losses = (-history.signs * scaled)[list(history.targets)]
+        if not (bounds and self._optimiser.takes_constraints):
+            return losses if history.succeeded(values) else None
+        if not (history.succeeded(values) and np.isfinite(values[bounds.bounded]).all()):
+            return None
+        output, is_upper = np.nonzero(np.isfinite(bounds).T)
+        above = scaled[output] - modelled(np.array(bounds)[is_upper, output], self._transform)
+        return np.append(losses, np.where(is_upper, above, -above))
 
     def _new_point(self, history: History) -> Point | None:
         for _ in range(MOST_REPEATS):
