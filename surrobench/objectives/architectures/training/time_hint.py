@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from surrobench.objectives.architectures.datasets import describe
+from surrobench.objectives.architectures.datasets import DatasetName, describe
 from surrobench.objectives.architectures.networks import kind_of
 from surrobench.objectives.architectures.training.config import TrainingConfig
 from surrobench.objectives.time_hints import SMALL_PROXY_SCORE, EvaluationTime
@@ -32,16 +32,23 @@ def training_time(config: TrainingConfig) -> EvaluationTime:
     """Scale a typical network of the kind from the paper's size to this one."""
     preset, kind = config.preset, kind_of(config.space)
     example, overhead = TYPICAL_SECONDS[config.space.network]
-    dataset = kind.dataset if isinstance(config.dataset, Path) else config.dataset
     width, depth, context = (
         (getattr(preset.size, name) or paper) / paper if (paper := getattr(kind.paper, name)) else 1.0
         for name in ("width", "depth", "context")
     )
-    shape = describe(dataset, preset.resolution).shape
+    shape = describe(_dataset(config), preset.resolution).shape
     inputs = math.prod(shape[1:]) / PAPER_PIXELS if shape else context
     example *= inputs * depth * width**1.5  # products grow as the square of the width, and the rest linearly
-    examples = min(EXAMPLES.get(dataset, USUAL_EXAMPLES), preset.subset or math.inf)
-    steps = preset.total_steps(math.ceil(examples / preset.batch_size))
-    seconds = steps * (overhead * depth + preset.batch_size * example)
+    seconds = training_steps(config) * (overhead * depth + preset.batch_size * example)
     proxy = SMALL_PROXY_SCORE + PROXY_BATCH * example / 3
     return EvaluationTime(seconds, proxy, config.max_seconds or math.inf)
+
+
+def training_steps(config: TrainingConfig) -> int:
+    examples = min(EXAMPLES.get(_dataset(config), USUAL_EXAMPLES), config.preset.subset or math.inf)
+    return config.preset.total_steps(math.ceil(examples / config.preset.batch_size))
+
+
+def _dataset(config: TrainingConfig) -> DatasetName:
+    """A user's own data is taken to be like the usual data of its kind of network."""
+    return kind_of(config.space).dataset if isinstance(config.dataset, Path) else config.dataset
