@@ -16,6 +16,9 @@ from surrobench.surrogates.blocks import BlockDraws, BlockModel
 from surrobench.surrogates.model import BaseSamples, Diagnostics
 from surrobench.surrogates.tensors import pulling_back, seeded
 
+WIDE = 16
+"""From so many inputs, a GP's copies of its data for each block cost more than one joint covariance."""
+
 
 class BoTorchDraws(ArrayModel):
     """Models that share out the outputs in order. A posterior's batch dimensions are an equal mixture."""
@@ -75,18 +78,20 @@ class BoTorchGradients(BoTorchDraws, BlockModel):
 
     has_gradients = True
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, name: str, models: list[Any], x: np.ndarray, *arguments: Any) -> None:
+        super().__init__(name, models, x, *arguments)
+        self._wide = x.shape[1] >= WIDE and all(_is_one_gaussian(model, x) for model in models)
         self._samplers: dict[tuple[int, ...], Callable[[Any], Any]] = {}
 
     def block_draws(self, fixed: np.ndarray, x: np.ndarray, base: BaseSamples, gradients: bool) -> BlockDraws:
         import torch
 
         leaf, parts = torch.tensor(x, requires_grad=gradients), []
-        joint = torch.cat([torch.tensor(fixed).expand(len(x), -1, -1), leaf], dim=1)
+        start, known = torch.tensor(fixed), len(fixed)
+        at_blocks = _as_marginals if self._wide and x.shape[1] == 1 else _as_batch
         with seeded(base.seed), recorded(self.diagnostics), torch.set_grad_enabled(gradients):
-            for number, posterior in enumerate(_parts([model.posterior(joint) for model in self.state])):
-                if (key := (number, joint.shape[1], base.draws, base.seed)) not in self._samplers:
+            for number, posterior in enumerate(_parts([at_blocks(own, start, leaf) for own in self.state])):
+                if (key := (number, known + x.shape[1], base.draws, base.seed)) not in self._samplers:
                     seed = derived_seed(base.seed, "sampler", number)
                     self._samplers[key] = _sampler(posterior, base.draws, seed)
                 draws = self._samplers[key](posterior)
@@ -95,9 +100,45 @@ class BoTorchGradients(BoTorchDraws, BlockModel):
                 lone = mixture.shape[2] == 1
                 parts.append(mixture[:, :, 0] if lone else mixture[turns, :, turns % mixture.shape[2]])
         draws = torch.cat(parts, dim=-1).transpose(0, 1)
-        values, known = _plain(draws), len(fixed)
+        values = _plain(draws)
         pull_back = pulling_back(draws[:, :, known:], leaf) if gradients else None
         return BlockDraws(values[:, :, :known], values[:, :, known:], pull_back)
+
+
+def _as_batch(model: Any, fixed: Any, x: Any) -> Any:
+    """The posterior at the fixed points and a block, for each block."""
+    import torch
+
+    return model.posterior(torch.cat([fixed.expand(len(x), -1, -1), x], dim=1))
+
+
+def _as_marginals(model: Any, fixed: Any, x: Any) -> Any:
+    """The same for blocks of one point, cut from the Gaussian posterior at all the points."""
+    import torch
+    from botorch.posteriors import GPyTorchPosterior
+    from gpytorch.distributions import MultivariateNormal
+    from linear_operator import to_linear_operator
+
+    whole = model.posterior(torch.cat([fixed, x[:, 0]])).distribution
+    rows = torch.arange(len(fixed) + 1).repeat(len(x), 1)
+    rows[:, -1] += torch.arange(len(x))
+    covariances = whole.covariance_matrix[rows[:, :, None], rows[:, None]]
+    return GPyTorchPosterior(MultivariateNormal(whole.mean[rows], to_linear_operator(covariances)))
+
+
+def _is_one_gaussian(model: Any, x: np.ndarray) -> bool:
+    """Whether it is an exact GP with one value at each point, which a transform or a batch would undo."""
+    import torch
+    from botorch.posteriors import GPyTorchPosterior
+    from gpytorch.distributions import MultivariateNormal
+    from gpytorch.models import ExactGP
+
+    if not isinstance(model, ExactGP):
+        return False
+    with torch.no_grad():
+        posterior = model.posterior(torch.tensor(x[[0, 0]]))
+    plain = type(posterior) is GPyTorchPosterior and type(posterior.distribution) is MultivariateNormal
+    return plain and posterior.mean.shape == (2, 1)
 
 
 def _parts(posteriors: list[Any]) -> Iterator[Any]:

@@ -15,6 +15,7 @@ from botorch.optim.fit import fit_gpytorch_mll_scipy
 from gpytorch.mlls import ExactMarginalLogLikelihood
 
 import surrobench as sb
+from surrobench.surrogates import botorch_draws
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.random((12, 2)), RNG.random((5, 2))
@@ -284,6 +285,35 @@ def test_the_parts_of_a_list_are_drawn_independently_and_alike_for_each_block():
     assert abs(np.corrcoef(own[0, :, 0].T)[np.triu_indices(3, 1)]).max() < 0.15
     assert np.ptp(fixed, axis=0).max() < 1e-9 and len(np.unique(own[0, :, 0, 2])) == 3
     np.testing.assert_allclose(model.block_draws(NEW[:1], NEW[2:3, None], base, False).own[0], own[1])
+
+
+WIDE_KINDS = {
+    "plain": (1, {}, True),
+    "per output": (2, {"per_output": True}, True),
+    "normalised": (1, {"options": {"input_transform": Normalize(20)}}, True),
+    "several outputs": (2, {}, False),
+    "list": (2, {"model": model_list}, False),
+    "transformed": (1, {"options": {"outcome_transform": Bilog()}}, False),
+    "ensemble": (1, {"model": lambda x, y: Bowls()}, False),
+}
+
+
+@pytest.mark.parametrize("known", [0, 3])
+@pytest.mark.parametrize("kind", WIDE_KINDS)
+def test_on_wide_inputs_draws_and_gradients_are_those_of_botorchs_batch(kind, known, monkeypatch):
+    outputs, settings, shared = WIDE_KINDS[kind]
+    surrogate, found = sb.surrogate("botorch", fit="none", **settings), []
+    rng, base = np.random.default_rng(0), sb.BaseSamples(16, known + 1, outputs, seed=0)
+    x, fixed, blocks = rng.random((12, 20)), rng.random((known, 20)), rng.random((5, 1, 20))
+    slopes = rng.standard_normal((5, 16, 1, outputs))
+    for wide, unused in [(np.inf, "_as_marginals"), (20, "_as_batch" if shared else "_as_marginals")]:
+        with monkeypatch.context() as patch:
+            patch.setattr(botorch_draws, "WIDE", wide)
+            patch.delattr(botorch_draws, unused)
+            draws = surrogate.fit_model(x, Y[:, :outputs], rng).block_draws(fixed, blocks, base, True)
+        found.append([draws.fixed, draws.own, draws.pull_back(slopes)])
+    for batch, cut in zip(*found, strict=True):
+        np.testing.assert_allclose(cut, batch, atol=1e-10)
 
 
 def warm_after(**settings):
