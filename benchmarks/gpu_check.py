@@ -19,6 +19,7 @@ import harness
 ROOT = harness.HERE.resolve().parent
 TESTS = "tests/objectives/architectures/training/test_gpu.py"
 SPACES = ("hierarchical_nb201", "darts", "sentiment_head", "nanogpt", "activation", "nb201")
+SPACES += ("nb101", "hierarchical_cell", "mobilenet")
 SURROGATES = ("hmc", "sghmc", "ensemble", "dkl", "lla", "vbll", "ibnn")
 SHARED, ALONE = 0.55, 0.25
 """The most of the whole time that one part may take, beside others and on its own."""

@@ -31,6 +31,7 @@ class Rescue(StrEnum):
     TRIAL_FAILED = auto()
     FIXED_DRAWS_MOVED = auto()
     REPLAY_DIFFERED = auto()
+    PLAIN_LAYOUT = auto()
 
 
 TRIAL = "trial_"
@@ -58,6 +59,7 @@ MEANINGS: Mapping[str, str] = {
     Rescue.REPLAY_DIFFERED: (
         "on resuming, an optimiser did not repeat one of its steps, so it was told the stored points instead"
     ),
+    Rescue.PLAIN_LAYOUT: "a GPU's gradient check did not pass, so shared weights trained in the plain layout",
 }
 
 

@@ -203,7 +203,7 @@ class DARTS(_WithProxy):
     )
 
     def choose(self, history: History, rng: np.random.Generator, rescues: Counter[str]) -> Point:
-        cells: Any = self._proxy(draw_seed(rng), self.epochs, self.architecture_rate)
+        cells: Any = self._proxy(draw_seed(rng), self.epochs, self.architecture_rate, rescues)
         return next(cell for cell in map(history.space.point, cells) if history.allows(cell))
 
 

@@ -1,6 +1,7 @@
 """The objective `train`."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
@@ -232,11 +233,11 @@ class Train(Objective):
             extras["latency"] = self._searching.latency(term)
         return Result([value, *(extras[name] for name in self._also)], cost=cost, extras=extras)
 
-    def _one_shot(self, seed: int, epochs: int | None, rate: float) -> Iterator[str]:
+    def _one_shot(self, seed: int, epochs: int | None, rate: float, rescues: Counter[str]) -> Iterator[str]:
         trainer = self._searching
         from surrobench.objectives.architectures.training.one_shot import ranked_cells
 
-        return ranked_cells(trainer, seed, epochs, rate)
+        return ranked_cells(trainer, seed, epochs, rate, rescues)
 
     def _score(self, name: ProxyName, point: Point, seed: int = 0) -> float:
         config, data = self.config, self._searching.data

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from surrobench.core.diagnostics import Rescue
 from surrobench.core.seeds import draw_seed, generator
 from surrobench.nas_spaces.graphs.builder import Operation
 from surrobench.nas_spaces.nb201 import OPERATIONS
@@ -19,6 +21,7 @@ from surrobench.objectives.architectures.networks.own import Place
 from surrobench.objectives.architectures.networks.plan import Shape
 from surrobench.objectives.architectures.task import Split
 from surrobench.objectives.architectures.training.batches import Images
+from surrobench.objectives.architectures.training.guard import PASSED
 from surrobench.objectives.architectures.training.loop import Diverged
 from surrobench.objectives.architectures.training.step import Stepper, cross_entropy
 from surrobench.objectives.architectures.training.trainer import Trainer
@@ -66,16 +69,22 @@ def supernet(trainer: Trainer) -> tuple[nn.Module, Logits]:
     ), logits
 
 
-def ranked_cells(trainer: Trainer, seed: int, epochs: int | None, rate: float) -> Iterator[str]:
+def ranked_cells(
+    trainer: Trainer, seed: int, epochs: int | None, rate: float, rescues: Counter[str]
+) -> Iterator[str]:
     """Every cell, from the likeliest under the learned logits."""
-    chances = functools.reduce(np.add.outer, search(trainer, seed, epochs, rate))
+    chances = functools.reduce(np.add.outer, search(trainer, seed, epochs, rate, rescues))
     for place in np.argsort(-chances, axis=None, kind="stable"):
         yield _cell([CHOICES[at] for at in np.unravel_index(place, chances.shape)])
 
 
-def search(trainer: Trainer, seed: int, epochs: int | None, rate: float) -> np.ndarray:
+def search(trainer: Trainer, seed: int, epochs: int | None, rate: float, rescues: Counter[str]) -> np.ndarray:
     """The logits. They learn on one half of the training split and the weights on the other, in turns."""
-    data, device, preset = trainer.data, trainer.device, trainer.config.preset
+    device, checked = trainer.checked(lambda: supernet(trainer)[0])
+    if checked.get("gradient_check", PASSED) != PASSED:
+        rescues[Rescue.PLAIN_LAYOUT] += 1
+    exact = replace(device, precision="float32")  # No scaler guards the logits' gradients.
+    data, preset = trainer.data, trainer.config.preset
     preset = replace(preset, epochs=epochs, steps=None) if epochs else preset
     rng, labels = generator(seed, "one shot"), data.train.labels
     assert labels is not None
@@ -98,8 +107,10 @@ def search(trainer: Trainer, seed: int, epochs: int | None, rate: float) -> np.n
         ):
             stepper(batch, preset.rate(step, per_epoch))
             logits.values.requires_grad_()
-            with device.arithmetic():  # It runs in full precision, since no scaler guards these gradients.
-                cross_entropy(network(images), targets).backward(inputs=[logits.values])
+            with exact.forward_pass():
+                loss = cross_entropy(network(images), targets)
+            with exact.arithmetic():
+                loss.backward(inputs=[logits.values])
             adam.step()
             adam.zero_grad()
             logits.values.requires_grad_(False)

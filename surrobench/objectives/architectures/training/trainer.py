@@ -118,7 +118,7 @@ class Trainer:
     ) -> tuple[Record, torch.nn.Module]:
         """A record with the `value`, or the `cause` if it diverged; and the network. Other errors raise."""
         with self.device.own_randomness(), torch.enable_grad(), _memory_explained():
-            device, checked = self._checked(term, seed)
+            device, checked = self.checked(lambda: self.build(term, seed))
             network = self.build(term, seed)
             parameters, operations = networks.measure(network, self.data.task)
             loop = Loop(network, self.batches, self.config.preset_of(term), device, seed)
@@ -139,12 +139,12 @@ class Trainer:
             record["cuda_graph"] = f"not used: {failure}" if failure else "used"
         return record, loop.network
 
-    def _checked(self, term: str, seed: int) -> tuple[Device, Record]:
+    def checked(self, build: Callable[[], torch.nn.Module]) -> tuple[Device, Record]:
         """The device, in a layout whose gradients are the CPU's for this network, and what was found."""
         if not self.device.is_gpu:
             return self.device, {}
         *inputs, _ = next(self.batches.epoch(CHECKED_EXAMPLES, generator(0, "gradient check")))
-        device, finding = self._guard.check(lambda: self.build(term, seed), inputs)
+        device, finding = self._guard.check(build, inputs)
         layout = "channels_last" if device.channels_last else "plain"
         return device, {"gradient_check": finding, "layout": layout}
 

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -15,7 +16,7 @@ from surrobench.objectives.architectures.networks.formula import BINARY, UNARY
 from surrobench.objectives.architectures.networks.modules import activation, darts, image
 from surrobench.objectives.architectures.networks.plan import Shape
 from surrobench.objectives.architectures.task import Task
-from surrobench.objectives.architectures.training import step
+from surrobench.objectives.architectures.training import one_shot, step
 from surrobench.objectives.architectures.training.checkpoints import Checkpoint
 from surrobench.objectives.architectures.training.devices import Device
 from surrobench.objectives.architectures.training.guard import GradientGuard
@@ -109,17 +110,21 @@ def test_every_built_in_primitive_passes_the_guard(precision):
     assert findings == {(device, "passed")}
 
 
+class RawPool(nn.Module):
+    def forward(self, x):
+        return torch.ops.aten.avg_pool2d(x, [3, 3], [1, 1], [1, 1])
+
+
+RAW_POOL = {"avg_pool": lambda _: RawPool()}
+POOLS_WRONGLY = KIND == "cpu" or (KIND == "cuda" and torch.__version__ < (2, 14))
+
+
 @pytest.mark.slow
 @pytest.mark.skipif(KIND == "mps", reason="mps always has the plain layout")
 def test_the_guard_finds_the_faulty_pooling_where_a_primitive_reaches_it(tiny):
-    class RawPool(nn.Module):
-        def forward(self, x):
-            return torch.ops.aten.avg_pool2d(x, [3, 3], [1, 1], [1, 1])
-
-    extras = tiny(device=DEVICE, primitives={"avg_pool": lambda _: RawPool()}).evaluate(CELL).extras
-    faulty = KIND == "cpu" or torch.__version__ < (2, 14)
-    assert extras["layout"] == ("plain" if faulty else "channels_last")
-    assert ("RawPool differs" in extras["gradient_check"]) == faulty
+    extras = tiny(device=DEVICE, primitives=RAW_POOL).evaluate(CELL).extras
+    assert extras["layout"] == ("plain" if POOLS_WRONGLY else "channels_last")
+    assert ("RawPool differs" in extras["gradient_check"]) == POOLS_WRONGLY
 
 
 @pytest.mark.skipif(KIND == "mps", reason="mps trains in float32 only")
@@ -179,6 +184,31 @@ def test_drop_path_and_the_auxiliary_head_resume(tiny, interrupted, tmp_path):
     interrupted(lambda: trainer.train(term, 0, Checkpoint(tmp_path / "darts")))
     record, _ = trainer.train(term, 0, Checkpoint(tmp_path / "darts"))
     assert (record["checkpoint"], record.get("cuda_graph"), record["epochs"]) == ("resumed", GRAPH, 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("own", [None, RAW_POOL], ids=["built in", "raw pooling"])
+def test_the_search_with_shared_weights_learns_the_logits_that_the_cpu_learns(own, tiny, monkeypatch):
+    # Adam's first steps would show only the signs of the gradients.
+    monkeypatch.setattr(torch.optim, "Adam", lambda values, rate, **_: torch.optim.SGD(values, rate))
+    settings, rescues = {"precision": "float32", "steps": 2, "primitives": own}, Counter()
+    expected, found = (
+        torch.tensor(one_shot.search(tiny(device=kind, **settings).trainer(), 0, None, 10.0, rescues))
+        for kind in ("cpu", DEVICE)
+    )
+    assert (found - expected).norm() < 0.01 * expected.norm()
+    assert rescues == ({"plain_layout": 1} if own and POOLS_WRONGLY else {})
+
+
+@pytest.mark.slow
+def test_a_retrained_model_has_its_stated_error_on_a_cpu(tmp_path):
+    settings = {"grammar": "nb201", "device": DEVICE, "width": 8, "subset": 600, "epochs": 2}
+    study = {"objectives": [{"type": "train"} | settings]}
+    (row,) = sb.retrain(study, tmp_path, terms=[CELL], best="none", seeds=1, quiet=True).itertuples()
+    model = torch.export.load(tmp_path / "retrain" / row.folder / "seed-0.pt2").module()
+    ((images, labels),) = sb.objective("train", **settings).trainer(final=True).batches.held_out(1000)
+    error = 100 * (model(images.cpu()).argmax(1) != labels.cpu()).float().mean().item()
+    assert error == pytest.approx(row.test_mean, abs=2) and error < 50
 
 
 def test_a_failed_capture_is_recorded_and_training_goes_on(monkeypatch):

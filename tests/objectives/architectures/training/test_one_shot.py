@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
@@ -27,7 +29,7 @@ def test_the_search_repeats_and_learns_to_avoid_an_operation_that_adds_noise():
             return 5 * torch.randn_like(x)
 
     problem = sb.objective("train", **SMALL | {"subset": 512}, primitives={"avg_pool": lambda _: Noise()})
-    first, again = (one_shot.search(problem.trainer(), 0, 6, 0.03) for _ in range(2))
+    first, again = (one_shot.search(problem.trainer(), 0, 6, 0.03, Counter()) for _ in range(2))
     np.testing.assert_array_equal(first, again)
     assert (first[3:].argmax(axis=1) != one_shot.CHOICES.index("avg_pool")).all()
     assert first[3:].mean(axis=0).argmin() == one_shot.CHOICES.index("avg_pool")
