@@ -7,7 +7,7 @@ from tables import markdown
 
 from surrobench.reporting.formats.markdown import table as as_markdown
 from surrobench.reporting.statistics.decisions import Decision
-from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, number, p_value
+from surrobench.reporting.wording.phrases import MISSING, bracketed, number, p_value
 from surrobench.suites import definition, tables
 from surrobench.suites.leaderboard import Leaderboard, decisions
 from surrobench.suites.page import outcome, rivals
@@ -24,16 +24,11 @@ def board() -> Leaderboard:
 def blocks(board: Leaderboard) -> dict[str, str]:
     overall, results = tables.overall(board), all_results()
     short = [row for at, row in enumerate(overall.shown) if at < LEADERS or row["Method"] == "random"]
-    ran = [own.label for own in board.references]
-    waiting = [f"`{label}`" for label in definition.reference_methods() if label not in ran]
     return {
         "leaderboard": as_markdown(overall).strip(),
         "leaders": markdown(tables.BRIEF, [[row[name] for name in tables.BRIEF] for row in short]),
         "families": as_markdown(tables.by_family(board)).strip(),
         "steps": _steps(board),
-        "waiting": f"These have no results yet: {listed(waiting)}."
-        if waiting
-        else "Every reference has run.",
         "suite-verdicts": markdown(["Statement", "Verdict"], [_verdict(own, results) for own in QUESTIONS]),
         "suite-tests": markdown(
             ["A", "B", "Outcome for A", "A's win rate", "Adjusted p", "Seeds"],
