@@ -22,7 +22,7 @@ def bucket(count: int) -> int:
 
 def pad(rows: np.ndarray, size: int) -> np.ndarray:
     """Repeat the last row up to `size`. Unlike zeros, a real row is a safe input to any model."""
-    return rows[np.minimum(np.arange(size), len(rows) - 1)]
+    return rows.take(np.arange(size), axis=0, mode="clip")
 
 
 def pad_zeros(array: np.ndarray, *shape: int) -> np.ndarray:

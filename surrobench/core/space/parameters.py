@@ -1,6 +1,7 @@
 """The parameters of a vector space."""
 
 import copy
+import functools
 import math
 import numbers
 from abc import ABC, abstractmethod
@@ -372,13 +373,21 @@ class Categorical(_Listed):
         return (levels[:, None] == np.arange(self.width)).astype(float)
 
     def moves(self, level: int) -> np.ndarray:
-        return np.delete(np.arange(self.levels), level)
+        return _others(self.levels, level)
 
     def offering(self, count: int) -> Self:
         """Only its first values are searched. Past points may have the others."""
         narrowed = copy.copy(self)
         narrowed.levels = count
         return narrowed
+
+
+@functools.lru_cache(maxsize=256)
+def _others(levels: int, level: int) -> np.ndarray:
+    """A local search asks for the same few millions of times."""
+    others = np.delete(np.arange(levels), level)
+    others.flags.writeable = False
+    return others
 
 
 class Described(Categorical):

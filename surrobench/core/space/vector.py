@@ -12,6 +12,7 @@ from surrobench.core.errors import InputError, brief, match, suggest
 from surrobench.core.seeds import generator
 from surrobench.core.space import Codes, Point, SearchSpace
 from surrobench.core.space.parameters import (
+    Categorical,
     Described,
     Discrete,
     Integer,
@@ -186,10 +187,13 @@ class Space(SearchSpace):
     def embed(self, codes: Codes) -> np.ndarray:
         if not self._discrete:
             return codes
-        rows = np.empty((len(codes), self.dim))
+        # Plain categories are made one-hot all at once, since a local search embeds millions of codes.
+        owners = np.repeat(np.arange(len(self.parameters)), np.diff(self._columns))
+        rows = (codes.take(owners, axis=1) == np.arange(self.dim) - self._columns[owners]).astype(float)
         rows[:, self._columns[self._real]] = codes[:, self._real]
         for index, parameter in self._discrete.items():
-            rows[:, self._columns[index] : self._columns[index + 1]] = parameter.embed(codes[:, index])
+            if type(parameter) is not Categorical:
+                rows[:, self._columns[index] : self._columns[index + 1]] = parameter.embed(codes[:, index])
         return rows
 
     def codes_at(self, unit: np.ndarray) -> Codes:
@@ -287,13 +291,17 @@ class Space(SearchSpace):
         return changed
 
     def neighbours(self, code: Codes, rng: np.random.Generator) -> Codes:
-        moves = [(i, level) for i, p in self._discrete.items() for level in p.moves(int(code[i])).tolist()]
-        if len(moves) > MAX_NEIGHBOURS:
-            moves = [moves[i] for i in rng.choice(len(moves), MAX_NEIGHBOURS, replace=False)]
-        codes = np.tile(code, (len(moves), 1))
-        for row, (index, level) in zip(codes, moves, strict=True):
-            row[index] = level
-        if self.feasible and moves:
+        if not self._discrete:
+            return code[None][:0]
+        now = code.tolist()
+        moves = [parameter.moves(int(now[index])) for index, parameter in self._discrete.items()]
+        changed, levels = np.repeat(list(self._discrete), list(map(len, moves))), np.concatenate(moves)
+        if len(levels) > MAX_NEIGHBOURS:
+            kept = rng.choice(len(levels), MAX_NEIGHBOURS, replace=False)
+            changed, levels = changed[kept], levels[kept]
+        codes = code[None].repeat(len(levels), axis=0)
+        codes[np.arange(len(levels)), changed] = levels
+        if self.feasible and len(codes):
             codes = np.unique(self.feasible.compensated(codes, code[None], rng), axis=0)
             return codes[(codes != code)[:, list(self._discrete)].any(axis=1)]
         return codes
