@@ -15,10 +15,12 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import harness
 import moocore
 import numpy as np
+from scipy import stats
 
 import surrobench as sb
 from surrobench.commands.run import carry_out
@@ -28,12 +30,14 @@ from surrobench.studies.plan.file import read_study
 from surrobench.suites import definition
 from surrobench.suites.definition import Problem
 from surrobench.suites.entrant import Entrant
-from surrobench.suites.results import Results, processor, rounded, shipped
+from surrobench.suites.results import Results, processor, rounded, scores_on, shipped
 
 SEARCH = 20_000
 """The evaluations of the search for the top of a gap, or a fifth as many if they are not cheap."""
 SWEEPS = 10
 """How often each input of a discrete problem is then set to its best value."""
+FALSE_ALARMS = 0.01
+"""How often a sound `check` on other hardware may fail."""
 
 
 def entrant(label: str) -> tuple[Entrant, list[Problem]]:
@@ -56,8 +60,11 @@ def run(labels: list[str], data: Path | None, tier: str) -> None:
 
 
 def check(labels: list[str], data: Path | None, tier: str, count: int) -> bool:
-    """The initial design must agree anywhere. The rest repeats only on equal hardware and versions."""
-    stored, agreed = shipped(), True
+    """The initial design must agree anywhere. The rest repeats only on equal hardware and versions.
+
+    Elsewhere a last bit sends a search another way, which is as likely to end better as worse.
+    """
+    stored, agreed, better, worse = shipped(), True, 0, 0
     pairs = [
         (label, p)
         for label in labels or stored
@@ -72,7 +79,9 @@ def check(labels: list[str], data: Path | None, tier: str, count: int) -> bool:
             again.add(Path(folder), processor())
         old, new = stored[label].scores(problem, 0).best[seed], again.scores(problem, 0).best[0]
         differing = np.flatnonzero(~np.isclose(old, new, rtol=1e-7, atol=0, equal_nan=True)) + 1
-        alike = all(machine in stored[label].machines for machine in again.machines)
+        own = [stored[label].machines[place] for place in stored[label].problems[problem.label]["machines"]]
+        # A process's versions include those of whatever its earlier runs had loaded.
+        alike = all(any(_alike(machine, other) for other in own) for machine in again.machines)
         wrong = len(differing) > 0 and (alike or differing[0] <= problem.terms["initial"])
         found = (
             f"differs from evaluation {differing[0]}: ends at {new[-1]:g}, not {old[-1]:g}"
@@ -81,7 +90,17 @@ def check(labels: list[str], data: Path | None, tier: str, count: int) -> bool:
         )
         print(f"{label} on {problem.label}, seed {seed}, {found}{'' if alike else ' (on another machine)'}")
         agreed &= not wrong
-    return agreed
+        sign = scores_on([problem], [again])[0].objective.sign
+        before, now = np.nan_to_num(sign * np.array([old[-1], new[-1]]), nan=-np.inf)
+        better, worse = better + (now > before), worse + (now < before)
+    chance = stats.binomtest(better, better + worse).pvalue if better + worse else 1.0
+    print(f"{better} ended better than the shipped run and {worse} worse: by a sign test, p = {chance:.2g}.")
+    return agreed and chance >= FALSE_ALARMS
+
+
+def _alike(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    versions = all(second["versions"].get(name, own) == own for name, own in first["versions"].items())
+    return versions and all(first[key] == second[key] for key in ("processor", "platform", "device"))
 
 
 def freeze(data: Path | None) -> None:

@@ -24,9 +24,10 @@ def board() -> Leaderboard:
 def blocks(board: Leaderboard) -> dict[str, str]:
     overall, results = tables.overall(board), all_results()
     short = [row for at, row in enumerate(overall.shown) if at < LEADERS or row["Method"] == "random"]
+    legend = "\n\n\\* Timed on another processor." * any("*" in row["Step (s)"] for row in short)
     return {
         "leaderboard": as_markdown(overall).strip(),
-        "leaders": markdown(tables.BRIEF, [[row[name] for name in tables.BRIEF] for row in short]),
+        "leaders": markdown(tables.BRIEF, [[row[name] for name in tables.BRIEF] for row in short]) + legend,
         "families": as_markdown(tables.by_family(board)).strip(),
         "steps": _steps(board),
         "suite-verdicts": markdown(["Statement", "Verdict"], [_verdict(own, results) for own in QUESTIONS]),

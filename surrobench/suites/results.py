@@ -178,8 +178,10 @@ def scores_on(problems: Sequence[Problem], methods: Sequence[Results]) -> list[O
 
 
 @functools.cache
-def processor() -> str:
-    with suppress(OSError, StopIteration):
-        lines = Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines()
-        return next(line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+def processor(listing: Path = Path("/proc/cpuinfo")) -> str:
+    """With its family and model, since a cloud gives one name to generations that round differently."""
+    with suppress(OSError, KeyError):
+        lines = (line.partition(":") for line in listing.read_text(encoding="utf-8").splitlines())
+        facts = {name.strip(): value.strip() for name, _, value in lines}
+        return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
     return platform.processor() or platform.machine()

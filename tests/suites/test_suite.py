@@ -12,7 +12,7 @@ from surrobench.studies.plan.file import read_study
 from surrobench.studies.running.schedule import Schedule
 from surrobench.suites import definition
 from surrobench.suites.entrant import Entrant
-from surrobench.suites.results import REFERENCES, Results, scores_on, shipped
+from surrobench.suites.results import REFERENCES, Results, processor, scores_on, shipped
 
 
 @pytest.fixture
@@ -94,3 +94,10 @@ def test_a_run_that_failed_keeps_the_best_that_it_had():
     scores = results.scores(problem, 0)
     assert (scores.scored.all(), *scores.best[0, [0, 5, 6, -1]]) == (True, -1, -1, -2, -2)
     assert results.incidents([problem])["failed_runs"] == 1
+
+
+def test_two_generations_of_one_name_are_different_processors(tmp_path):
+    for family in (25, 26):
+        core = f"processor\t: 0\ncpu family\t: {family}\nmodel\t\t: 1\nmodel name\t: AMD EPYC\n\n"
+        (tmp_path / str(family)).write_text(2 * core)
+        assert processor(tmp_path / str(family)) == f"AMD EPYC (family {family}, model 1)"
