@@ -37,7 +37,7 @@ SEARCH = 20_000
 SWEEPS = 10
 """How often each input of a discrete problem is then set to its best value."""
 FALSE_ALARMS = 0.01
-"""How often a sound `check` on other hardware may fail."""
+"""How often each of the two sign tests of `check` may fail on sound results from other hardware."""
 
 
 def entrant(label: str) -> tuple[Entrant, list[Problem]]:
@@ -62,9 +62,10 @@ def run(labels: list[str], data: Path | None, tier: str) -> None:
 def check(labels: list[str], data: Path | None, tier: str, count: int) -> bool:
     """The initial design must agree anywhere. The rest repeats only on equal hardware and versions.
 
-    Elsewhere a last bit sends a search another way, which is as likely to end better as worse.
+    Elsewhere a last bit sends a search another way, which is as likely to end better as worse. So a run that
+    ends beyond all the shipped ones has the other seeds made again too, for a sign test.
     """
-    stored, agreed, better, worse = shipped(), True, 0, 0
+    stored, agreed, leads = shipped(), True, []
     pairs = [
         (label, p)
         for label in labels or stored
@@ -72,33 +73,51 @@ def check(labels: list[str], data: Path | None, tier: str, count: int) -> bool:
         if p.label in stored[label].problems
     ]
     for label, problem in random.sample(pairs, min(count, len(pairs))):
-        seed, again = random.randrange(definition.seeds()), Results(label)
-        with tempfile.TemporaryDirectory() as folder:
-            study = entrant(label)[0].study([problem], data) | {"seeds": [seed]}
-            carry_out(study, folder, 1, quiet=True, reported=False)
-            again.add(Path(folder), processor())
-        old, new = stored[label].scores(problem, 0).best[seed], again.scores(problem, 0).best[0]
+        seed, results = random.randrange(definition.seeds()), stored[label]
+        again = _rerun(label, problem, data, [seed])
+        old, new = results.scores(problem, 0).best[seed], again.scores(problem, 0).best[0]
         differing = np.flatnonzero(~np.isclose(old, new, rtol=1e-7, atol=0, equal_nan=True)) + 1
-        own = [stored[label].machines[place] for place in stored[label].problems[problem.label]["machines"]]
-        # A process's versions include those of whatever its earlier runs had loaded.
+        own = [results.machines[place] for place in results.problems[problem.label]["machines"]]
         alike = all(any(_alike(machine, other) for other in own) for machine in again.machines)
-        wrong = len(differing) > 0 and (alike or differing[0] <= problem.terms["initial"])
+        agreed &= not (len(differing) and (alike or differing[0] <= problem.terms["initial"]))
         found = (
             f"differs from evaluation {differing[0]}: ends at {new[-1]:g}, not {old[-1]:g}"
             if len(differing)
             else "agrees"
         )
         print(f"{label} on {problem.label}, seed {seed}, {found}{'' if alike else ' (on another machine)'}")
-        agreed &= not wrong
-        sign = scores_on([problem], [again])[0].objective.sign
-        before, now = np.nan_to_num(sign * np.array([old[-1], new[-1]]), nan=-np.inf)
-        better, worse = better + (now > before), worse + (now < before)
+        before, (now,) = _finals(results, problem), _finals(again, problem)
+        leads.append((now, before[seed]))
+        if now != before[seed] and not before.min() <= now <= before.max():
+            every = _finals(_rerun(label, problem, data, list(range(len(before)))), problem)
+            agreed &= _is_chance("  Of all its seeds", every, before, FALSE_ALARMS / count)
+    return _is_chance("Of the sample", *np.reshape(leads, (-1, 2)).T, FALSE_ALARMS) and agreed
+
+
+def _rerun(label: str, problem: Problem, data: Path | None, seeds: list[int]) -> Results:
+    again = Results(label)
+    with tempfile.TemporaryDirectory() as folder:
+        study = entrant(label)[0].study([problem], data) | {"seeds": seeds}
+        carry_out(study, folder, 1, quiet=True, reported=False)
+        again.add(Path(folder), processor())
+    return again
+
+
+def _finals(results: Results, problem: Problem) -> np.ndarray:
+    """Larger is better, and a run with no feasible point is last."""
+    (scores,) = scores_on([problem], [results])
+    return np.nan_to_num(scores.objective.sign * scores.methods[0].best[:, -1], nan=-np.inf)
+
+
+def _is_chance(what: str, now: np.ndarray, before: np.ndarray, level: float) -> bool:
+    better, worse = int((now > before).sum()), int((now < before).sum())
     chance = stats.binomtest(better, better + worse).pvalue if better + worse else 1.0
-    print(f"{better} ended better than the shipped run and {worse} worse: by a sign test, p = {chance:.2g}.")
-    return agreed and chance >= FALSE_ALARMS
+    print(f"{what}, {better} ended better than shipped and {worse} worse: p = {chance:.2g}.", flush=True)
+    return chance >= level
 
 
 def _alike(first: dict[str, Any], second: dict[str, Any]) -> bool:
+    """A process's versions include those of whatever its earlier runs had loaded."""
     versions = all(second["versions"].get(name, own) == own for name, own in first["versions"].items())
     return versions and all(first[key] == second[key] for key in ("processor", "platform", "device"))
 

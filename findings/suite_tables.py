@@ -24,7 +24,7 @@ def board() -> Leaderboard:
 def blocks(board: Leaderboard) -> dict[str, str]:
     overall, results = tables.overall(board), all_results()
     short = [row for at, row in enumerate(overall.shown) if at < LEADERS or row["Method"] == "random"]
-    legend = "\n\n\\* Timed on another processor." * any("*" in row["Step (s)"] for row in short)
+    legend = f"\n\n\\{tables.OTHER_PROCESSOR}" * any("*" in row["Step (s)"] for row in short)
     return {
         "leaderboard": as_markdown(overall).strip(),
         "leaders": markdown(tables.BRIEF, [[row[name] for name in tables.BRIEF] for row in short]) + legend,
@@ -42,9 +42,12 @@ def blocks(board: Leaderboard) -> dict[str, str]:
 def _steps(board: Leaderboard) -> str:
     """The baselines are left out, since their steps cost next to nothing."""
     methods = {own.label: own for own in board.references if own.kind != "baseline"}
+    usual = methods["gp"].processors(board.problems)
 
     def cell(family: Leaderboard, own: Results) -> str:
-        return number(family.step_seconds(own), 2) if family.met_by(own) else MISSING
+        if not (met := family.met_by(own)):
+            return MISSING
+        return number(family.step_seconds(own), 2) + "\\*" * (own.processors(met) != usual)
 
     rows = [
         [label, *(cell(family, methods[label]) for family in board.families.values())]

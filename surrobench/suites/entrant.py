@@ -15,7 +15,7 @@ from surrobench.core import plugins
 from surrobench.core.errors import InputError, match, suggest
 from surrobench.objectives import OBJECTIVES
 from surrobench.studies.plan.file import read_study
-from surrobench.studies.plan.file.choices import RUN_KEYS, SCHEDULING
+from surrobench.studies.plan.file.choices import RUN, RUN_KEYS, SCHEDULING
 from surrobench.suites.definition import Problem, reference_methods, study_of
 from surrobench.surrogates import SURROGATES
 
@@ -34,7 +34,7 @@ class Entrant:
         if not isinstance(loop, Mapping):
             raise InputError("loop maps settings to values, as in loop.restarts=4.")
         fixed = [key for key in settings if key != "loop" and match(key, [*RUN_KEYS, "type"])]
-        if fixed := fixed + [key for key in loop if match(key, SCHEDULING)]:
+        if fixed := fixed + [key for key in loop if match(key, [*SCHEDULING, *RUN, "seeds"])]:
             raise InputError(f"The suite fixes {fixed[0]}, so that all methods meet the same terms. Drop it.")
         own = {key: value for key, value in settings.items() if key not in ("loop", "label")}
         entry = {"label": settings.get("label", name), "loop": loop}
@@ -66,6 +66,7 @@ class Entrant:
             }
         except InputError as error:  # The user wrote no study, so its places mean nothing to them.
             cause = re.sub(r"(?m)^study\[\S*\]: (surrogates\.|baselines\.)?", "", str(error))
+            cause = re.sub(r"It belongs at the top level.*", "The suite fixes a study's terms.", cause)
             raise InputError(f"{cause}\nGive a method's settings as --set NAME=VALUE.") from error.__cause__
         if len(labels) > 1:
             raise InputError("One method is ranked at a time. Drop the sweep, and rank each variant.")

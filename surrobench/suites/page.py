@@ -90,7 +90,8 @@ class Page:
         counts = self.entrant.incidents(self.board.met_by(self.entrant))
         if found := [counted(count, name[:-1].replace("_", " ")) for name, count in counts.items() if count]:
             kept = " A run that failed keeps the best value that it had found, or the initial design's."
-            yield f"It had {listed(found)}.{kept * bool(counts['failed_runs'])} See `surrobench status`."
+            where = " `surrobench report` on the results folder explains them, in place of this page."
+            yield f"It had {listed(found)}.{kept * bool(counts['failed_runs'])}{where}"
 
     def sections(self) -> list[Section]:
         return [

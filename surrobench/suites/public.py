@@ -99,6 +99,8 @@ def rank_with_runs(
     files.replace_files(folder / "report", exports.page_files(page.sections(), page.styles))
     console = Console(quiet=quiet)
     console.print(terminal.table([{name: row[name] for name in tables.BRIEF} for row in table.shown]), "")
+    if any("*" in row["Step (s)"] for row in table.shown):
+        say(console, f"{tables.OTHER_PROCESSOR}\n")
     for line in (" ".join(page.verdict()), *page.warnings(), f"Report: {folder / 'report' / 'index.html'}"):
         say(console, line)
     return table.frame(), runs

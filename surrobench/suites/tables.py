@@ -11,6 +11,7 @@ from surrobench.reporting.statistics.rating import ANCHOR
 from surrobench.reporting.wording.phrases import MISSING, bracketed, listed, number
 from surrobench.suites.leaderboard import Leaderboard
 
+OTHER_PROCESSOR = "* Timed on another processor."
 BRIEF = ("Method", "Rating", "Score", "Problems", "Step (s)")
 """The columns for where there is little room."""
 _INCIDENTS = {"failed_runs": "Failed runs", "failed_evaluations": "Failed evaluations", "rescues": "Rescues"}
@@ -53,7 +54,7 @@ def overall(board: Leaderboard) -> Table:
         "problem that runs reach, if the method runs on all. A step is the CPU time to propose a batch, as "
         f"a median over the method's problems, on {listed(sorted(usual))}."
     )
-    caption += " * Timed on another processor." * any(own != usual for own in processors.values())
+    caption += f" {OTHER_PROCESSOR}" * any(own != usual for own in processors.values())
     marks: dict[tuple[int, int], Mark] = {
         (at, 2): "first"
         for at, row in enumerate(rows)

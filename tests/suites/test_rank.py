@@ -97,6 +97,8 @@ def test_an_acquisition_runs_with_gp():
         ("gpp", {}, 'no method "gpp"'),
         ("gp", {"tier": "huge"}, '"lite" or "full"'),
         ("gp", {"settings": ["budget=500"]}, "The suite fixes budget"),
+        ("gp", {"settings": ["seeds=3"]}, "The suite fixes"),
+        ("gp", {"settings": ["loop.batch=2"]}, "The suite fixes batch"),
         ("gp", {"settings": ["loop.clock=real"]}, "The suite fixes"),
         ("ibnn", {"settings": ["depth={sweep: [1, 2]}"]}, "One method is ranked at a time"),
         ("hwl", {}, "declines every problem"),

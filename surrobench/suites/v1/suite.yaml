@@ -81,6 +81,7 @@ references:
   wl: {type: wl}
   hwl: {type: hwl}
   nasbot: {type: nasbot}
+  gnn: {type: gnn}
   optuna_gp: {type: optuna_gp}
   smac: {type: smac}
   saas: {type: saas}
