@@ -196,7 +196,7 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path)
     parser.add_argument("--tier", choices=definition.TIERS, default="full")
     parser.add_argument("--runs", type=int, default=10, help="How many to check.")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     if given.action == "check":
         sys.exit(not check(given.methods, given.data, given.tier, given.runs))
     run(given.methods, given.data, given.tier) if given.action == "run" else freeze(given.data)
